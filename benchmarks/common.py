@@ -1,0 +1,32 @@
+"""Timing and table helpers for the benchmarks."""
+
+import time
+
+from collocus import datasets
+
+DATASETS = {"normal": datasets.normal, "beta": datasets.beta, "polynomial": datasets.polynomial}
+
+
+def best_time(work, repeats=5, budget=3.0):
+    """The least time of up to `repeats` calls, stopping after `budget` seconds, and the result."""
+    time.sleep(0.15)  # Lets the previous library's threads stop spinning.
+    times = []
+    while len(times) < repeats and sum(times) < budget:
+        start = time.perf_counter()
+        result = work()
+        times.append(time.perf_counter() - start)
+    return min(times), result
+
+
+def duration(seconds):
+    return f"{seconds * 1e3:.3g} ms" if seconds < 1 else f"{seconds:.3g} s"
+
+
+def row(*cells):
+    print("| " + " | ".join(map(str, cells)) + " |", flush=True)
+
+
+def heading(*cells):
+    print()
+    row(*cells)
+    print("|" + "---|" * len(cells))

@@ -1,0 +1,103 @@
+// k-means++ with restarts: section 3.1 of Eggels, Crommelin and Witteveen.
+#pragma once
+
+#include <algorithm>
+#include <collocus/rules/lloyd.hpp>
+#include <collocus/rules/strata.hpp>
+#include <collocus/rules/subsample.hpp>
+#include <utility>
+#include <vector>
+
+namespace collocus {
+
+inline constexpr Index max_restarts = 10'000;
+
+struct KMeansOptions : ClusterOptions {
+  Index restarts = 25;  ///< The paper's r.
+  /// Stop once an iteration lowers the sum of squares by less than this share. Zero goes on until
+  /// no row changes cluster, as small tables always do.
+  double tolerance = 1e-5;
+  Index iterations = 1'000;  ///< At most, in each phase.
+};
+
+namespace detail {
+
+struct KMeansRun {
+  Centres<float> centres;
+  double squares = 0;
+};
+
+/// Ever larger subsamples, which favour the tails, and last of all the whole population.
+inline std::vector<WeightedCloud> kmeans_stages(const Population& population,
+                                                const Embedding& embedding, Index k,
+                                                std::uint64_t seed) {
+  constexpr Index rows_per_centre = 48;  // Enough to place a centre roughly.
+  constexpr Index growth = 4;
+  WeightedCloud all{embedding.map<float>(population.values, population.rows), population.mass};
+  Vector remoteness = Vector::Zero(population.size());
+  for (Index j = 0; j < embedding.dimensions(); ++j) {
+    remoteness += all.cloud.points().col(j).cwiseAbs2().cast<double>();
+  }
+  const Vector size = favour_tails(population.mass, std::move(remoteness));
+  std::vector<WeightedCloud> stages;
+  for (Index count = std::max<Index>(2'048, rows_per_centre * k); 2 * count <= population.size();
+       count *= growth) {
+    // One stream for all stages nests each subsample in the next.
+    Subsample drawn = draw_subsample(population.mass, size, count, Random(seed));
+    stages.push_back(
+        {embedding.map<float>(population.values, population.rows(drawn.members).eval()),
+         std::move(drawn.mass)});
+  }
+  stages.push_back(std::move(all));
+  return stages;
+}
+
+/// Restarts race: all begin on the smallest stage, and the worse half drops out after each stage.
+/// A large population is left to the winner alone.
+inline Labels kmeans_labels(const Population& population, const Embedding& embedding, Index k,
+                            const KMeansOptions& options) {
+  constexpr Index converged_rows = 5'000;  // Up to here, full convergence costs next to nothing.
+  constexpr double racing_tolerance = 1e-4;
+  const std::vector<WeightedCloud> stages = kmeans_stages(population, embedding, k, options.seed);
+  std::vector<KMeansRun> runs(options.restarts);
+  const Index races = length(stages) > 2 ? length(stages) - 1 : length(stages);
+  for (Index s = 0; s < races; ++s) {
+    const auto advance = [&](Index r) {
+      report("k-means restarts", (s * length(runs)) + r, length(stages) * length(runs));
+      Random random(options.seed, r + 1);
+      Lloyd lloyd(stages[s], s == 0 ? seed_centres(stages[s], k, random) : runs[r].centres);
+      lloyd.run(std::max(options.tolerance, racing_tolerance), options.iterations);
+      runs[r] = {std::move(lloyd.centres), lloyd.squares};
+    };
+    // Short runs get a thread each. Long ones share the threads, which keeps cancelling prompt.
+    if (stages[s].cloud.rows() * k * embedding.dimensions() < 20'000'000) {
+      parallel_for(length(runs), advance);
+    } else {
+      for (Index r = 0; r < length(runs); ++r) advance(r);
+    }
+    std::sort(runs.begin(), runs.end(),
+              [](const KMeansRun& a, const KMeansRun& b) { return a.squares < b.squares; });
+    if (s > 0) runs.resize(ceil_div(length(runs), 2));  // The first stage is too noisy to judge.
+  }
+  report("k-means on all rows", 0, 1);
+  Lloyd lloyd(stages.back(), std::move(runs.front().centres));
+  lloyd.run(population.size() <= converged_rows ? 0 : options.tolerance, options.iterations);
+  return std::move(lloyd.labels);
+}
+
+}  // namespace detail
+
+inline Rule kmeans_rule(const Samples& samples, const KMeansOptions& options) {
+  using namespace detail;
+  require(options.restarts >= 1 && options.restarts <= max_restarts, "restarts: must be from 1 to ",
+          max_restarts, ", got ", options.restarts);
+  require(is_finite(options.tolerance) && options.tolerance >= 0,
+          "tolerance: must be 0 or more, got ", options.tolerance);
+  require(options.iterations >= 1, "iterations: must be at least 1, got ", options.iterations);
+  return build_from_clusters(
+      samples, options, [&](const Population& population, const Embedding& embedding, Index k) {
+        return kmeans_labels(population, embedding, k, options);
+      });
+}
+
+}  // namespace collocus

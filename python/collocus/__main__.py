@@ -1,0 +1,3 @@
+from collocus.cli import main
+
+main()

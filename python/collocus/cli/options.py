@@ -1,0 +1,60 @@
+"""Options that several commands share."""
+
+from __future__ import annotations
+
+import sys
+from collections.abc import Iterable
+from pathlib import Path
+from typing import Annotated
+
+from typer import Option
+
+Seed = Annotated[int, Option(min=0, help="The random seed.")]
+
+Columns = Annotated[
+    list[str] | None,
+    Option(
+        "--columns",
+        "-c",
+        metavar="A,B",
+        help="The inputs. By default, every column of measurements.",
+    ),
+]
+Exclude = Annotated[list[str] | None, Option(metavar="A,B", help="Columns to leave out.")]
+Weights = Annotated[
+    str | None,
+    Option(
+        "--weights",
+        "--weight",
+        "-w",
+        metavar="NAME",
+        help="The column that says how often each row occurs.",
+    ),
+]
+Strata = Annotated[
+    str | None, Option(metavar="NAME", help="The column that names each row's regime.")
+]
+Angles = Annotated[
+    list[str] | None,
+    Option("--angle", metavar="NAME[=PERIOD]", help="An angle; the period is 360 unless given."),
+]
+Missing = Annotated[
+    list[str] | None,
+    Option(metavar="[NAME=]CODE", help="A value that means missing, in one column or in all."),
+]
+Real = Annotated[
+    list[str] | None,
+    Option(metavar="[NAME=]CODE", help="A value that looks like a missing-value code but is real."),
+]
+
+Sheet = Annotated[str | None, Option(metavar="NAME", help="The workbook's sheet.")]
+Delimiter = Annotated[str | None, Option(metavar="CHAR", help="The separator, if it is misjudged.")]
+Decimal = Annotated[str | None, Option(metavar=".|,", help="The decimal mark, if it is in doubt.")]
+Header = Annotated[
+    int | None, Option(min=0, metavar="LINE", help="The line that holds the names; 0 for none.")
+]
+
+
+def tell(lines: Iterable[str], output: Path | None) -> None:
+    """Prints a summary, on standard error if standard output carries the data."""
+    print("\n".join(lines), file=sys.stdout if output else sys.stderr)

@@ -1,0 +1,75 @@
+"""``collocus rule``: from a table to weighted runs."""
+
+from __future__ import annotations
+
+from pathlib import Path
+from typing import Annotated
+
+from typer import Argument, Option
+
+from collocus.cli import options as shared
+from collocus.io.files import check_output
+from collocus.io.write import check_suffix, write_table
+from collocus.rules import build_rule
+from collocus.rules.methods import METHODS
+
+
+def rule(
+    data: Annotated[Path, Argument(help="Delimited text, a workbook, Parquet or .npy.")],
+    k: Annotated[int, Option("-k", "--runs", min=1, help="The number of runs.")],
+    output: Annotated[
+        Path | None,
+        Option(
+            "--output",
+            "-o",
+            help="The nodes, as .csv, .tsv, .parquet or .npy. By default, CSV on standard output.",
+        ),
+    ] = None,
+    method: Annotated[
+        str, Option(metavar="|".join(m.name for m in METHODS), help="How to choose the nodes.")
+    ] = "pca",
+    columns: shared.Columns = None,
+    exclude: shared.Exclude = None,
+    weights: shared.Weights = None,
+    strata: shared.Strata = None,
+    angles: shared.Angles = None,
+    missing: shared.Missing = None,
+    real: shared.Real = None,
+    sheet: shared.Sheet = None,
+    delimiter: shared.Delimiter = None,
+    decimal: shared.Decimal = None,
+    header: shared.Header = None,
+    save: Annotated[Path | None, Option(help="Also save the rule, for Rule.load.")] = None,
+    seed: shared.Seed = 0,
+) -> None:
+    """Choose k weighted runs that stand for a table of measurements."""
+    from collocus.io.inputs import Choices, select_inputs
+    from collocus.io.tables import Layout, read_table
+
+    for path in filter(None, (output, save)):
+        check_output(path, data)
+    if output:
+        check_suffix(output)
+    inputs = select_inputs(
+        read_table(data, Layout(sheet, delimiter, decimal, header)),
+        Choices(
+            columns or (), exclude or (), weights, strata, angles or (), missing or (), real or ()
+        ),
+    )
+    result = build_rule(
+        inputs,
+        k,
+        method=method,
+        weights=inputs.weights,
+        periods=inputs.periods,
+        strata=inputs.strata,
+        rng=seed,
+    )
+    if save:
+        result.save(save)
+    write_table(result.to_columns(), output)
+    summary = [*inputs.summary, f"Rule: {len(result)} nodes by {result.method}"]
+    if result.exact:
+        summary.append("The rule is exact: every distinct row is a node.")
+    summary += [f"Wrote {path}" for path in (output, save) if path]
+    shared.tell(summary, output)

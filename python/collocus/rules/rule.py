@@ -1,0 +1,126 @@
+"""``Rule``: the runs to make, and how to weigh their outputs."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, fields
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from collocus import _core
+from collocus._types import (
+    Floats,
+    Integers,
+    PathLike,
+    Value,
+    as_floats,
+    as_number,
+    read_only,
+    shaped,
+)
+from collocus.errors import InputError
+from collocus.rules import storage
+from collocus.rules.samples import SampleSet
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+
+def _outputs(y: object) -> tuple[Floats, tuple[int, ...]]:
+    """``y`` with a column for each output, and the shape of one run's outputs."""
+    values = as_floats(y, "y")
+    if values.ndim == 0:
+        raise InputError("y: expected an output for each node, got a single number")
+    return values.reshape(len(values), int(np.prod(values.shape[1:]))), values.shape[1:]
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Rule:
+    """Nodes and weights. Outputs ``y`` have a row for each node: shape (k,) or (k, outputs)."""
+
+    nodes: Floats
+    """(k, p), in the user's units."""
+    weights: Floats
+    """(k,), summing to 1."""
+    method: str
+    source: SampleSet
+    """What the rule was built from."""
+    rows: Integers | None = None
+    """Each node's row in the samples; None where the nodes are not rows."""
+    strata: Integers | None = None
+    """Each node's stratum, as a position in ``stratum_names``."""
+    labels: Integers | None = None
+    """Each row's node under the paper's four methods, or -1 for a row of weight zero."""
+    sum_of_squares: float | None = None
+    """Weighted squared distances from rows to their nodes, each column scaled by its range."""
+    exact: bool = False
+    """The nodes are all the distinct rows, so every mean is exact."""
+    fingerprint: int = 0
+    failed: Floats | None = None
+    """Nodes that were replaced."""
+
+    def __post_init__(self) -> None:
+        for field in fields(self):
+            if isinstance(value := getattr(self, field.name), np.ndarray):
+                object.__setattr__(self, field.name, read_only(value))
+
+    def __len__(self) -> int:
+        return len(self.weights)
+
+    def __repr__(self) -> str:
+        exact = ", exact: every distinct row is a node" if self.exact else ""
+        return f"Rule({len(self)} nodes, {len(self.names)} inputs, {self.method}{exact})"
+
+    @property
+    def names(self) -> tuple[str, ...]:
+        return self.source.names
+
+    @property
+    def stratum_names(self) -> tuple[object, ...]:
+        return self.source.stratum_names
+
+    def mean(self, y: object) -> Value:
+        values, shape = _outputs(y)
+        return shaped(_core.mean(self.weights, values), shape)
+
+    def std(self, y: object) -> Value:
+        values, shape = _outputs(y)
+        return shaped(_core.deviation(self.weights, values), shape)
+
+    def moment(self, y: object, q: float, *, central: bool = False) -> Value:
+        """The mean of ``y**q``, or of ``(y - mean)**q`` if ``central``."""
+        values, shape = _outputs(y)
+        return shaped(_core.moment(self.weights, values, as_number(q, "q"), bool(central)), shape)
+
+    def to_columns(self) -> dict[str, Floats | Integers | list[object]]:
+        """The node table: ``id``, ``weight``, the inputs, then ``stratum`` if there are strata.
+
+        An input that has one of those names gets ``_input`` added to it.
+        """
+        columns: dict[str, Floats | Integers | list[object]] = {
+            "id": np.arange(len(self)),
+            "weight": self.weights,
+        }
+        reserved = {"id", "weight"} if self.strata is None else {"id", "weight", "stratum"}
+        for name, values in zip(self.names, self.nodes.T, strict=True):
+            free = name
+            while free in reserved or (free != name and free in self.names):
+                free += "_input"
+            columns[free] = values
+        if self.strata is not None:
+            columns["stratum"] = [self.stratum_names[s] for s in self.strata]
+        return columns
+
+    def to_frame(self) -> pd.DataFrame:
+        """The node table as a DataFrame."""
+        import pandas as pd
+
+        return pd.DataFrame(self.to_columns())
+
+    def save(self, path: PathLike) -> None:
+        """Writes everything but the samples' values to a NumPy ``.npz`` archive at ``path``."""
+        storage.save({field.name: getattr(self, field.name) for field in fields(self)}, path)
+
+    @classmethod
+    def load(cls, path: PathLike) -> Rule:
+        return cls(**storage.load(path))

@@ -1,0 +1,138 @@
+"""Turns what users pass as samples into the arrays that the core reads."""
+
+from __future__ import annotations
+
+import numbers
+from collections import Counter
+from collections.abc import Hashable, Mapping, Sequence
+from dataclasses import dataclass, replace
+from typing import Any, TypeAlias
+
+import numpy as np
+
+from collocus._types import Floats, Integers, as_floats, as_number, default_names
+from collocus.errors import InputError
+
+Periods: TypeAlias = Mapping[Any, float] | None
+
+
+@dataclass(frozen=True, eq=False)
+class SampleSet:
+    """Samples with all that is said about their rows and columns."""
+
+    values: Floats | None
+    """None for a loaded rule, whose file holds everything here but the values."""
+    names: tuple[str, ...]
+    periods: tuple[float, ...]
+    weights: Floats | None = None
+    strata: Integers | None = None
+    stratum_names: tuple[Any, ...] = ()
+
+    def with_values(self, samples: object) -> SampleSet:
+        """This set with ``samples`` for its values, or with its own if that is None."""
+        if samples is None:
+            if self.values is None:
+                raise InputError("samples: this rule does not hold its samples; pass samples=")
+            return self
+        return replace(self, values=points_for(samples, self.names, "samples"))
+
+
+def _is_frame(samples: object) -> bool:
+    return hasattr(samples, "columns") and hasattr(samples, "iloc")
+
+
+def _frame_values(frame: Any, name: str) -> Floats:
+    other = [column for column, dtype in frame.dtypes.items() if dtype.kind not in "biuf"]
+    if other:
+        raise InputError(
+            f"{name}: columns {other} are not numbers. Drop them, or name one as strata="
+        )
+    return as_floats(frame.to_numpy(dtype=np.float64, na_value=np.nan), name)
+
+
+def _values_and_names(samples: Any, name: str) -> tuple[Floats, tuple[str, ...] | None]:
+    if hasattr(samples, "points") and hasattr(samples, "names"):
+        return as_floats(samples.points, name), tuple(samples.names)
+    if hasattr(samples, "to_frame") and getattr(samples, "name", None) is not None:
+        samples = samples.to_frame()
+    if _is_frame(samples):
+        return _frame_values(samples, name), tuple(str(column) for column in samples.columns)
+    values = as_floats(samples, name)
+    if values.ndim not in (1, 2):
+        raise InputError(f"{name}: expected one or two dimensions, got shape {values.shape}")
+    return (values[:, None] if values.ndim == 1 else values), None
+
+
+def points_for(points: Any, names: Sequence[str], name: str) -> Floats:
+    """``points`` as rows over ``names``. A DataFrame's columns are matched by name."""
+    if _is_frame(points):
+        given = [str(column) for column in points.columns]
+        if set(names) <= set(given):
+            points = points.iloc[:, [given.index(column) for column in names]]
+        elif tuple(names) != default_names(len(names)):
+            raise InputError(f"{name}: no columns {[c for c in names if c not in given]}")
+    values, _ = _values_and_names(points, name)
+    if values.shape[1] != len(names):
+        raise InputError(f"{name}: expected {len(names)} columns, got {values.shape[1]}")
+    return values
+
+
+def _period_list(periods: Periods, names: tuple[str, ...]) -> tuple[float, ...]:
+    result = [0.0] * len(names)
+    if periods is not None and not isinstance(periods, Mapping):
+        raise InputError(f"periods: expected a dict such as {{0: 360.0}}, got {periods!r}")
+    for key, period in (periods or {}).items():
+        if str(key) in names:
+            column = names.index(str(key))
+        elif isinstance(key, numbers.Integral) and -len(names) <= int(key) < len(names):
+            column = int(key)
+        else:
+            raise InputError(f"periods: no column {key!r} among {list(names)}")
+        result[column] = as_number(period, f"periods[{key!r}]")
+        if not 0 < result[column] < np.inf:
+            raise InputError(f"periods[{key!r}]: must be positive and finite, got {period}")
+    return tuple(result)
+
+
+def _number_strata(strata: object) -> tuple[Integers, tuple[Any, ...]]:
+    """Numbers the labels in the order in which they first appear."""
+    import pandas as pd
+
+    labels = np.asarray(strata, dtype=None if hasattr(strata, "dtype") else object)
+    if labels.ndim != 1 or labels.size == 0:
+        raise InputError(f"strata: expected one label for each row, got shape {labels.shape}")
+    codes, names = pd.factorize(labels)
+    if codes.min() < 0:
+        raise InputError(f"strata: row {codes.argmin()} has no label")
+    plain = (name.item() if isinstance(name, np.generic) else name for name in names)
+    return codes.astype(np.int32), tuple(
+        name if isinstance(name, str | int | float) else str(name) for name in plain
+    )
+
+
+def _take_column(samples: Any, column: Hashable, name: str) -> tuple[Any, Any]:
+    if not _is_frame(samples) or column not in samples.columns:
+        raise InputError(f"{name}: the samples have no column named {column!r}")
+    return samples.drop(columns=column), samples[column]
+
+
+def sample_set(samples: object, weights: object, periods: Periods, strata: object) -> SampleSet:
+    """Gathers the arguments of ``build_rule``. The core checks the values."""
+    if isinstance(weights, str):
+        samples, weights = _take_column(samples, weights, "weights")
+    if isinstance(strata, str):
+        samples, strata = _take_column(samples, strata, "strata")
+    values, names = _values_and_names(samples, "samples")
+    names = names or default_names(values.shape[1])
+    if repeated := [name for name, count in Counter(names).items() if count > 1]:
+        raise InputError(f"samples: more than one column is named {repeated[0]!r}")
+    result = SampleSet(values, names, _period_list(periods, names))
+    if weights is not None:
+        row_weights = as_floats(weights, "weights").copy()
+        if row_weights.ndim != 1:
+            raise InputError(f"weights: expected one for each row, got shape {row_weights.shape}")
+        result = replace(result, weights=row_weights)
+    if strata is not None:
+        codes, labels = _number_strata(strata)
+        result = replace(result, strata=codes, stratum_names=labels)
+    return result

@@ -40,6 +40,7 @@ namespace collocus::bindings {
 using namespace pybind11::literals;
 
 void bind_clusters(py::module_& m);
+void bind_kernel(py::module_& m);
 
 template <class T>
 T field(const py::handle& object, const char* name) {
@@ -69,7 +70,8 @@ inline py::dict to_dict(Rule rule) {
       "rows"_a = or_none(std::move(rule.rows)), "strata"_a = or_none(std::move(rule.strata)),
       "sum_of_squares"_a = rule.labels.size() > 0 ? py::cast(rule.sum_of_squares) : py::none(),
       "labels"_a = or_none(Labels(rule.labels)), "exact"_a = rule.exact,
-      "fingerprint"_a = rule.fingerprint, "failed"_a = or_none(RowMatrix(rule.failed)));
+      "fingerprint"_a = rule.fingerprint, "failed"_a = or_none(RowMatrix(rule.failed)),
+      "failed_strata"_a = or_none(std::move(rule.failed_strata)));
 }
 
 /// A callback that lets Ctrl-C through and then calls report(stage, done).

@@ -26,4 +26,5 @@ PYBIND11_MODULE(COLLOCUS_MODULE, m) {
   m.def("deviation", &deviation);
   m.def("moment", &moment);
   bindings::bind_clusters(m);
+  bindings::bind_kernel(m);
 }

@@ -3,20 +3,38 @@
 from pathlib import Path
 
 from collocus import _core
-from collocus.errors import InputError
-from collocus.rules import PCA, RSC, KMeans, Random, Rule, build_rule
+from collocus.errors import InputError, UnsupportedWarning
+from collocus.rules import (
+    PCA,
+    RSC,
+    Estimate,
+    Kernel,
+    KMeans,
+    PowerMean,
+    Preview,
+    Random,
+    Rule,
+    build_rule,
+    preview,
+)
 
 __version__ = "0.1.0"
 
 __all__ = [
     "PCA",
     "RSC",
+    "Estimate",
     "InputError",
     "KMeans",
+    "Kernel",
+    "PowerMean",
+    "Preview",
     "Random",
     "Rule",
+    "UnsupportedWarning",
     "build_rule",
     "get_include",
+    "preview",
 ]
 
 

@@ -10,6 +10,10 @@ class InputError(ValueError):
     column: int | None = None
 
 
+class UnsupportedWarning(UserWarning):
+    """A figure rests on more than the runs can show."""
+
+
 @contextmanager
 def naming_columns(names: Sequence[str]) -> Iterator[None]:
     """Adds the column's name to errors from the core, which knows only numbers."""

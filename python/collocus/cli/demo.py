@@ -41,8 +41,11 @@ def demo(
     print("A toy simulator: the bending moment of an offshore tower, in MN m.\n")
     print(f"{'':24}{'runs':>8}{'mean':>11}{'std':>11}{'error of the mean':>20}")
     print(f"{'true value (all rows)':24}{ROWS:8}{truth.mean():11.5f}{truth.std():11.5f}")
-    for label, method in (("estimate", "pca"), ("random rows", "random")):
-        rule = build_rule(table, k, method=method, rng=seed)
+    methods = {"estimate": "kernel", "clustering (PCA)": "pca", "random rows": "random"}
+    rules = {label: build_rule(table, k, method=m, rng=seed) for label, m in methods.items()}
+    for label, rule in rules.items():
         y = bending_moment(rule.nodes)
         error = abs(rule.mean(y) / truth.mean() - 1)
         print(f"{label:24}{len(rule):8}{rule.mean(y):11.5f}{rule.std(y):11.5f}{error:20.4%}")
+    estimate = rules["estimate"].estimate(bending_moment(rules["estimate"].nodes))
+    print(f"\nFrom the runs alone: {estimate}")

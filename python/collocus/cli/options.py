@@ -9,6 +9,12 @@ from typing import Annotated
 
 from typer import Option
 
+from collocus.errors import InputError
+from collocus.rules import Kernel
+
+Noise = Annotated[
+    float, Option(min=0, help="A noisy simulator's noise, as a share of the output's deviation.")
+]
 Seed = Annotated[int, Option(min=0, help="The random seed.")]
 
 Columns = Annotated[
@@ -53,6 +59,12 @@ Decimal = Annotated[str | None, Option(metavar=".|,", help="The decimal mark, if
 Header = Annotated[
     int | None, Option(min=0, metavar="LINE", help="The line that holds the names; 0 for none.")
 ]
+
+
+def method_with(name: str, noise: float) -> str | Kernel:
+    if noise and name.lower() != Kernel.name:
+        raise InputError(f"--noise: only the kernel method takes it, not {name}")
+    return Kernel(noise) if noise else name
 
 
 def tell(lines: Iterable[str], output: Path | None) -> None:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from functools import partial
 from pathlib import Path
 from typing import Annotated
 
@@ -11,6 +12,7 @@ from collocus.cli import options as shared
 from collocus.io.files import check_output
 from collocus.io.write import check_suffix, write_table
 from collocus.rules import build_rule
+from collocus.rules.fidelity import preview_lines
 from collocus.rules.methods import METHODS
 
 
@@ -27,7 +29,7 @@ def rule(
     ] = None,
     method: Annotated[
         str, Option(metavar="|".join(m.name for m in METHODS), help="How to choose the nodes.")
-    ] = "pca",
+    ] = "kernel",
     columns: shared.Columns = None,
     exclude: shared.Exclude = None,
     weights: shared.Weights = None,
@@ -40,6 +42,14 @@ def rule(
     decimal: shared.Decimal = None,
     header: shared.Header = None,
     save: Annotated[Path | None, Option(help="Also save the rule, for Rule.load.")] = None,
+    noise: shared.Noise = 0.0,
+    preview: Annotated[
+        bool,
+        Option(
+            "--preview",
+            help="Show how well this and other budgets keep means, covariances and tails.",
+        ),
+    ] = False,
     seed: shared.Seed = 0,
 ) -> None:
     """Choose k weighted runs that stand for a table of measurements."""
@@ -56,20 +66,26 @@ def rule(
             columns or (), exclude or (), weights, strata, angles or (), missing or (), real or ()
         ),
     )
-    result = build_rule(
+    build = partial(
+        build_rule,
         inputs,
-        k,
-        method=method,
+        method=shared.method_with(method, noise),
         weights=inputs.weights,
         periods=inputs.periods,
         strata=inputs.strata,
         rng=seed,
     )
+    result = build(k)
     if save:
         result.save(save)
     write_table(result.to_columns(), output)
     summary = [*inputs.summary, f"Rule: {len(result)} nodes by {result.method}"]
     if result.exact:
         summary.append("The rule is exact: every distinct row is a node.")
+    elif preview:
+        least = max(1, len(result.stratum_names))
+        budgets = sorted({max(least, k // 4), max(least, k // 2), k, 2 * k, 4 * k})
+        summary.append("Worst errors over the inputs, by budget:")
+        summary += preview_lines((result if b == k else build(b)).preview() for b in budgets)
     summary += [f"Wrote {path}" for path in (output, save) if path]
     shared.tell(summary, output)

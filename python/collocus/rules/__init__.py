@@ -1,7 +1,21 @@
 """Rules: a few weighted runs that stand for a table of samples."""
 
-from collocus.rules.build import build_rule
-from collocus.rules.methods import PCA, RSC, KMeans, Random
+from collocus.rules.build import build_rule, preview
+from collocus.rules.estimate import Estimate, PowerMean
+from collocus.rules.fidelity import Preview
+from collocus.rules.methods import PCA, RSC, Kernel, KMeans, Random
 from collocus.rules.rule import Rule
 
-__all__ = ["PCA", "RSC", "KMeans", "Random", "Rule", "build_rule"]
+__all__ = [
+    "PCA",
+    "RSC",
+    "Estimate",
+    "KMeans",
+    "Kernel",
+    "PowerMean",
+    "Preview",
+    "Random",
+    "Rule",
+    "build_rule",
+    "preview",
+]

@@ -13,6 +13,16 @@ class Method(Options):
 
 
 @dataclass(frozen=True)
+class Kernel(Method):
+    """Real rows with positive weights that minimise a kernel discrepancy. The default."""
+
+    name = "kernel"
+    noise: float = 0.0
+    """For a noisy simulator, its noise as a share of the output's standard deviation, such as 0.1.
+    The weights become more even, so that the noise averages out."""
+
+
+@dataclass(frozen=True)
 class _Clustering(Method):
     nearest_weights: bool = field(default=False, kw_only=True)
     """Weigh each centre by the rows nearest to it (the paper's section 3.4), not by its own
@@ -56,4 +66,4 @@ class Random(Method):
     name = "random"
 
 
-METHODS: tuple[type[Method], ...] = (PCA, KMeans, RSC, Random)
+METHODS: tuple[type[Method], ...] = (Kernel, PCA, KMeans, RSC, Random)

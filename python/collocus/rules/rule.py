@@ -2,24 +2,29 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable, Set
 from dataclasses import dataclass, fields
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
 from collocus import _core
+from collocus._progress import progress
 from collocus._types import (
     Floats,
     Integers,
     PathLike,
     Value,
+    as_count,
     as_floats,
     as_number,
     read_only,
     shaped,
 )
-from collocus.errors import InputError
+from collocus.errors import InputError, naming_columns
 from collocus.rules import storage
+from collocus.rules.estimate import Estimate
+from collocus.rules.fidelity import Preview
 from collocus.rules.samples import SampleSet
 
 if TYPE_CHECKING:
@@ -57,7 +62,10 @@ class Rule:
     """The nodes are all the distinct rows, so every mean is exact."""
     fingerprint: int = 0
     failed: Floats | None = None
-    """Nodes that were replaced."""
+    """Nodes that were replaced, which are never chosen again."""
+    failed_strata: Integers | None = None
+    noise: float = 0.0
+    """The noise that the weights allow for; see ``Kernel``."""
 
     def __post_init__(self) -> None:
         for field in fields(self):
@@ -91,6 +99,49 @@ class Rule:
         """The mean of ``y**q``, or of ``(y - mean)**q`` if ``central``."""
         values, shape = _outputs(y)
         return shaped(_core.moment(self.weights, values, as_number(q, "q"), bool(central)), shape)
+
+    def estimate(self, y: object, *, samples: object = None) -> Estimate:
+        """The outputs' mean with an error bar, and a surrogate for all else about them.
+
+        Here and below, ``samples`` are needed by grids and loaded rules, and must be the ones
+        that the rule was built from.
+        """
+        values, shape = _outputs(y)
+        names = tuple(map(str, getattr(y, "columns", ()))) or None
+        source = self.source.with_values(samples)
+        return Estimate(self, source, read_only(values.copy()), shape, names)
+
+    def _revised(
+        self, revise: Callable[..., dict[str, Any]], change: object, samples: object
+    ) -> Rule:
+        source = self.source.with_values(samples)
+        with naming_columns(source.names), progress() as report:
+            revised = revise(source, self, change, self.noise, report)
+        return Rule(**revised, method="kernel", source=source, noise=self.noise)
+
+    def refine(self, extra: int, *, samples: object = None) -> Rule:
+        """These nodes in their order, then ``extra`` new rows, or as many as are left.
+
+        All are weighed afresh as in the kernel rule, and an old node's weight may fall to zero.
+        """
+        return self._revised(_core.refine, as_count(extra, "extra", least=0), samples)
+
+    def replace(self, failed: object, *, samples: object = None) -> Rule:
+        """This rule with other rows at the ``failed`` positions, the rest in place, all reweighed.
+
+        ``failed`` is a position, a list of them, or a boolean mask such as ``np.isnan(y)``.
+        """
+        positions = np.ravel(list(failed) if isinstance(failed, Set) else failed)  # type: ignore[arg-type]
+        if positions.dtype == bool and len(positions) == len(self):
+            positions = np.flatnonzero(positions)
+        listed = [as_count(position, "failed", least=0) for position in positions.tolist()]
+        return self._revised(_core.replace, listed, samples)
+
+    def preview(self, *, samples: object = None) -> Preview:
+        """How well the rule keeps the samples' means, covariances and tails."""
+        source = self.source.with_values(samples)
+        with naming_columns(source.names), progress() as report:
+            return Preview(len(self), *_core.preview(source, self, report))
 
     def to_columns(self) -> dict[str, Floats | Integers | list[object]]:
         """The node table: ``id``, ``weight``, the inputs, then ``stratum`` if there are strata.

@@ -28,6 +28,13 @@ class SampleSet:
     strata: Integers | None = None
     stratum_names: tuple[Any, ...] = ()
 
+    def stratum_numbers(self, labels: Any) -> Integers:
+        numbers = {name: number for number, name in enumerate(self.stratum_names)}
+        try:
+            return np.array([numbers[_plain(label)] for label in labels], dtype=np.int32)
+        except KeyError as error:
+            raise InputError(f"strata: no stratum {error} among {list(numbers)}") from None
+
     def with_values(self, samples: object) -> SampleSet:
         """This set with ``samples`` for its values, or with its own if that is None."""
         if samples is None:
@@ -35,6 +42,12 @@ class SampleSet:
                 raise InputError("samples: this rule does not hold its samples; pass samples=")
             return self
         return replace(self, values=points_for(samples, self.names, "samples"))
+
+
+def _plain(label: object) -> object:
+    """A label as a value that JSON can hold."""
+    label = label.item() if isinstance(label, np.generic) else label
+    return label if isinstance(label, str | int | float) else str(label)
 
 
 def _is_frame(samples: object) -> bool:
@@ -104,10 +117,7 @@ def _number_strata(strata: object) -> tuple[Integers, tuple[Any, ...]]:
     codes, names = pd.factorize(labels)
     if codes.min() < 0:
         raise InputError(f"strata: row {codes.argmin()} has no label")
-    plain = (name.item() if isinstance(name, np.generic) else name for name in names)
-    return codes.astype(np.int32), tuple(
-        name if isinstance(name, str | int | float) else str(name) for name in plain
-    )
+    return codes.astype(np.int32), tuple(map(_plain, names))
 
 
 def _take_column(samples: Any, column: Hashable, name: str) -> tuple[Any, Any]:

@@ -15,8 +15,8 @@ from collocus.rules.samples import SampleSet
 FORMAT = "collocus rule"
 VERSION = 1
 
-_ARRAYS = ("nodes", "weights", "rows", "strata", "labels", "failed")
-_SCALARS = ("method", "sum_of_squares", "exact", "fingerprint")
+_ARRAYS = ("nodes", "weights", "rows", "strata", "labels", "failed", "failed_strata")
+_SCALARS = ("method", "sum_of_squares", "exact", "fingerprint", "noise")
 _SOURCE_LISTS = ("names", "periods", "stratum_names")
 
 

@@ -65,6 +65,9 @@ class View {
 
 namespace detail {
 
+/// Selects all rows or columns. Its name in Eigen differs between versions 3.4 and 5.
+inline const Eigen::internal::all_t every{};
+
 template <class Container>
 Index length(const Container& items) {
   return static_cast<Index>(items.size());

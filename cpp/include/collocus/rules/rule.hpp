@@ -21,6 +21,7 @@ struct Rule {
   bool exact = false;             ///< The nodes are all the distinct rows.
   std::uint64_t fingerprint = 0;  ///< Of the samples; 0 if the rule was not built from samples.
   Matrix failed{};                ///< Replaced nodes, which are never chosen again.
+  Labels failed_strata{};
 };
 
 struct RuleOptions {

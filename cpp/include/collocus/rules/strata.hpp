@@ -86,6 +86,39 @@ inline Labels stack_labels(const Samples& samples, Census census, const std::vec
   return labels;
 }
 
+/// The census of the samples that a rule was built from. Other samples are refused.
+inline Census census_for(const Samples& samples, std::uint64_t fingerprint) {
+  Census census = take_census(samples);
+  require(fingerprint == 0 || fingerprint == census.fingerprint,
+          "samples: these are not the samples that the rule was built from, or they have changed");
+  return census;
+}
+
+/// Checks a rule that the caller made or loaded, and lists each stratum's nodes.
+inline std::vector<std::vector<Label>> nodes_by_stratum(const Rule& rule, const Samples& samples,
+                                                        const Census& census) {
+  const Index k = rule.nodes.rows();
+  require(k > 0 && rule.weights.size() == k && (rule.rows.size() == 0 || rule.rows.size() == k),
+          "rule: needs at least one node, and one weight for each");
+  require(rule.nodes.cols() == samples.values.cols(), "samples: expected ", rule.nodes.cols(),
+          " columns, got ", samples.values.cols());
+  require(rule.strata.size() == (samples.strata.size() > 0 ? k : 0),
+          "rule: its nodes have strata if and only if the samples do");
+  require_usable(rule.nodes, "nodes");
+  require_usable(rule.weights, "the rule's weights");
+  std::vector<std::vector<Label>> nodes(census.strata.size());
+  for (Label i = 0; i < k; ++i) {
+    const Label s = stratum_of(rule.strata, i);
+    require(s >= 0 && s < length(nodes) && census.strata[s].size() > 0, "rule: node ", i,
+            " is in a stratum that has no rows");
+    nodes[s].push_back(i);
+  }
+  for (Index s = 0; s < length(nodes); ++s) {
+    require(census.strata[s].size() == 0 || !nodes[s].empty(), "rule: stratum ", s, " has no node");
+  }
+  return nodes;
+}
+
 /// Runs method(population, k) on each stratum that has more distinct rows than nodes.
 template <class Method>
 Rule build_by_stratum(const Samples& samples, const RuleOptions& options, const Method& method) {

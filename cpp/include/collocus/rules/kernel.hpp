@@ -1,0 +1,149 @@
+// The default rule: real rows with positive weights, chosen to minimise a kernel discrepancy.
+#pragma once
+
+#include <Eigen/Cholesky>
+#include <algorithm>
+#include <collocus/rules/greedy.hpp>
+#include <collocus/rules/strata.hpp>
+#include <vector>
+
+namespace collocus {
+
+/// In each stratum. Time grows as k^3 and memory as k^2.
+inline constexpr Index max_kernel_nodes = 5'000;
+
+struct KernelOptions : RuleOptions {
+  /// The simulator's noise, as a share of the output's standard deviation. It evens the weights.
+  double noise = 0;
+};
+
+namespace detail {
+
+/// Rescales positive weights, keeping them positive, until they sum to 1 and give every constraint
+/// but the first a mean of zero. If that cannot be done, only the sum is mended, and
+/// the result is false.
+inline bool impose(const Matrix& constraints, Vector& weights) {
+  const Vector target = Vector::Unit(constraints.cols(), 0);
+  Vector trial = weights;
+  bool met = false;
+  for (int step = 0; step < 30; ++step) {
+    poll();
+    const Vector miss = target - constraints.transpose() * trial;
+    if (miss.norm() < 1e-12) {
+      weights = trial;
+      met = true;
+    }
+    if (miss.norm() < 1e-15 * real(miss.size())) break;
+    Matrix curvature = constraints.transpose() * trial.asDiagonal() * constraints;
+    curvature.diagonal().array() += 1e-13;
+    const Vector change = constraints * Eigen::LLT<Eigen::Ref<Matrix>>(curvature).solve(miss);
+    if (!is_finite(change.sum())) break;
+    trial.array() *= 1 + (change.array() / std::max(1.0, -2 * change.minCoeff()));
+  }
+  weights /= weights.sum();
+  return met;
+}
+
+/// The first row of `nodes` that equals `point`, or -1.
+template <class Point>
+Index find_row(const Matrix& nodes, const Point& point) {
+  for (Index i = 0; i < nodes.rows(); ++i) {
+    if (nodes(i, 0) == point[0] && nodes.row(i) == point) return i;
+  }
+  return -1;
+}
+
+struct Solution {
+  Vector weights;
+  Index faults = 0;  ///< Two for each node short of the budget, and one if the means are not exact.
+};
+
+/// A weight for each of the candidates, of which the first `paid` are free and `budget` others may
+/// be chosen among those that are `open`.
+inline Solution search_weights(const Objective& objective, Eigen::ArrayXd open, Index paid,
+                               Index budget, Index sweeps) {
+  constexpr Index swap_work = 1'500'000'000;  // Caps the swaps at about a second for large k.
+  Greedy search(objective, std::move(open), paid, budget);
+  search.fill();
+  search.swap(std::min(sweeps * budget, swap_work / (objective.size() * (paid + budget))));
+  search.fill();
+  Vector weights = search.weights();
+  const Matrix polynomials = View(objective.polynomials()).take(search.nodes());
+  Index count = polynomials.cols();
+  while (count > 1 && !impose(polynomials.leftCols(count), weights)) count = 2 * count / 3;
+  const bool met = impose(View(objective.constraints()).take(search.nodes()), weights);
+  Solution solution{Vector::Zero(objective.size()),
+                    (2 * (budget - search.spent())) + (met ? 0 : 1)};
+  solution.weights(search.nodes()) = weights;
+  return solution;
+}
+
+/// Adds `budget` rows to the `paid` nodes, never one that equals a paid or a `failed` node, and
+/// weighs them all. The paid nodes come first, with row -1.
+inline Rule grow(const Population& population, const Matrix& paid, const Matrix& failed,
+                 Index budget, const KernelOptions& options) {
+  const Index k = paid.rows() + budget;
+  require(is_usable(options.noise) && options.noise >= 0 && options.noise <= 100,
+          "noise: must be from 0 to 100, got ", options.noise);
+  require(k <= max_kernel_nodes, "k: ", k, " is above the kernel rule's limit of ",
+          max_kernel_nodes, "; the pca method goes to ", max_nodes);
+  const Standardised data(population);
+  const Subsample drawn =
+      data.draw(std::clamp<Index>(8 * k, 4'096, 20'000) + failed.rows(), options.seed);
+  const Labels rows = population.rows(drawn.members);
+  Matrix points(paid.rows() + rows.size(), population.values.cols());
+  points.topRows(paid.rows()) = paid;
+  points.bottomRows(rows.size()) = population.values.take(rows);
+
+  Eigen::ArrayXd open = Eigen::ArrayXd::Ones(points.rows());
+  Vector weights = Vector::Zero(points.rows());  // As they would be with every row a node.
+  bool exact = rows.size() == population.size();
+  for (Index c = paid.rows(); c < points.rows(); ++c) {
+    const Index twin = find_row(paid, points.row(c));
+    const bool has_failed = find_row(failed, points.row(c)) >= 0;
+    if (twin >= 0 || has_failed) open[c] = 0;
+    exact = exact && !has_failed;
+    weights[twin >= 0 ? twin : c] += drawn.mass[c - paid.rows()];
+  }
+  const Index available = (open > 0).count() - paid.rows();
+  require(available + paid.rows() > 0, "every row has failed, so there is none left to choose");
+  exact = exact && available <= budget;
+  if (!exact) {
+    const auto solve = [&](bool cautious) {
+      const Objective objective(data, data.embedding().map(points), drawn, k, options.noise,
+                                options.seed, cautious);
+      return search_weights(objective, open, paid.rows(), std::min(budget, available),
+                            cautious ? 0 : 20);
+    };
+    Solution best = solve(false);
+    // Swaps can end just outside what exact means allow, as when k is barely above the rank.
+    if (best.faults > 0) {
+      Solution second = solve(true);
+      if (second.faults < best.faults) best = std::move(second);
+    }
+    weights = std::move(best.weights);
+  }
+
+  std::vector<Label> chosen;
+  for (Label c = 0; c < points.rows(); ++c) {
+    if (c < paid.rows() || weights[c] > 0) chosen.push_back(c);
+  }
+  Rule rule{View(points).take(chosen), weights(chosen), Labels::Constant(length(chosen), -1)};
+  for (Index i = paid.rows(); i < length(chosen); ++i) rule.rows[i] = rows[chosen[i] - paid.rows()];
+  rule.exact = exact;
+  return rule;
+}
+
+}  // namespace detail
+
+/// k rows with positive weights. Once k is above the rank of the samples, linear functions are
+/// exact.
+inline Rule kernel_rule(const Samples& samples, const KernelOptions& options) {
+  using namespace detail;
+  const Matrix none(0, samples.values.cols());
+  return build_by_stratum(samples, options, [&](const Population& population, Index k) {
+    return grow(population, none, none, k, options);
+  });
+}
+
+}  // namespace collocus

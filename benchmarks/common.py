@@ -1,6 +1,9 @@
 """Timing and table helpers for the benchmarks."""
 
 import time
+import warnings
+
+import numpy as np
 
 from collocus import datasets
 
@@ -16,6 +19,17 @@ def best_time(work, repeats=5, budget=3.0):
         result = work()
         times.append(time.perf_counter() - start)
     return min(times), result
+
+
+def effective_draws(points, chains):
+    """ArviZ's effective sample size of the worst coordinate or centred squared coordinate."""
+    with warnings.catch_warnings():
+        warnings.simplefilter("ignore")
+        import arviz
+
+    x = points[:, points.std(axis=0) > 0]
+    x = np.hstack([x, (x - x.mean(axis=0)) ** 2])
+    return min(float(arviz.ess(column.reshape(chains, -1), method="mean")) for column in x.T)
 
 
 def duration(seconds):

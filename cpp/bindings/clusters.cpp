@@ -2,6 +2,7 @@
 #include <collocus/rules/kmeans.hpp>
 #include <collocus/rules/pca.hpp>
 #include <collocus/rules/random_rows.hpp>
+#include <collocus/rules/reweight.hpp>
 #include <collocus/rules/rsc.hpp>
 
 #include "convert.hpp"
@@ -22,6 +23,10 @@ void bind_clusters(py::module_& m) {
   bind_method(m, "rsc_rule", &rsc_rule, [](const py::handle& method, RscOptions& options) {
     options.nearest_weights = field<bool>(method, "nearest_weights");
     options.steps = optional_field<Index>(method, "steps");
+  });
+  m.def("reweight", [](py::handle set, View nodes, py::handle report) {
+    const Samples samples = samples_from(set);
+    return to_dict(without_gil([&] { return reweight(samples, nodes, progress_from(report)); }));
   });
   bind_method(m, "random_rule", &random_rule, [](const py::handle&, RuleOptions&) {});
 }

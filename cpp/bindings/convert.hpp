@@ -41,6 +41,7 @@ using namespace pybind11::literals;
 
 void bind_clusters(py::module_& m);
 void bind_kernel(py::module_& m);
+void bind_regions(py::module_& m);
 
 template <class T>
 T field(const py::handle& object, const char* name) {

@@ -1,18 +1,27 @@
 // The module itself, and the translation of errors.
 #include <collocus/core/parallel.hpp>
+#include <collocus/regions/errors.hpp>
 
 #include "convert.hpp"
 
 namespace {
 
+void raise_as(const char* name, const collocus::InputError& error) {
+  const py::object type = py::module_::import("collocus.errors").attr(name);
+  const py::object raised = type(error.what());
+  if (error.column() >= 0) raised.attr("column") = error.column();
+  py::set_error(type, raised);
+}
+
 void translate(std::exception_ptr thrown) {  // NOLINT(performance-unnecessary-value-param)
   try {
     if (thrown) std::rethrow_exception(thrown);
+  } catch (const collocus::EmptyRegionError& error) {
+    raise_as("EmptyRegionError", error);
+  } catch (const collocus::UnboundedRegionError& error) {
+    raise_as("UnboundedRegionError", error);
   } catch (const collocus::InputError& error) {
-    const py::object type = py::module_::import("collocus.errors").attr("InputError");
-    const py::object raised = type(error.what());
-    if (error.column() >= 0) raised.attr("column") = error.column();
-    py::set_error(type, raised);
+    raise_as("InputError", error);
   }
 }
 
@@ -27,4 +36,5 @@ PYBIND11_MODULE(COLLOCUS_MODULE, m) {
   m.def("moment", &moment);
   bindings::bind_clusters(m);
   bindings::bind_kernel(m);
+  bindings::bind_regions(m);
 }

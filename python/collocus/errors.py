@@ -2,12 +2,29 @@
 
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
+from typing import Any
 
 
 class InputError(ValueError):
     """An argument or a file is at fault. The message names the cause."""
 
     column: int | None = None
+
+
+class EmptyRegionError(InputError):
+    """No point satisfies the constraints. The message names some that conflict."""
+
+
+class UnboundedRegionError(InputError):
+    """The region has no uniform law. The message names a variable that can grow."""
+
+
+class ConvergenceError(RuntimeError):
+    """A method gave up. Any ``draws`` that it made are not uniform, and are kept for diagnosis."""
+
+    def __init__(self, message: str, draws: Any = None) -> None:
+        super().__init__(message)
+        self.draws = draws
 
 
 class UnsupportedWarning(UserWarning):

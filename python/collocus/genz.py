@@ -103,7 +103,7 @@ def _corner_peak_integral(a: Floats) -> float:
     heights = log_integrand(grid)
     low, high = grid[heights > heights.max() - 40][[0, -1]]
     area = quad(
-        lambda s: np.exp(log_integrand(np.asarray(s))),
+        lambda s: float(np.exp(log_integrand(np.asarray(s)))),
         low - 0.1,
         high + 0.1,
         epsabs=0,

@@ -11,4 +11,6 @@
 #include <collocus/rules/preview.hpp>
 #include <collocus/rules/random_rows.hpp>
 #include <collocus/rules/refine.hpp>
+#include <collocus/rules/reweight.hpp>
 #include <collocus/rules/rsc.hpp>
+#include <collocus/walks/sample_polytope.hpp>

@@ -8,8 +8,8 @@ from typing import Annotated
 import typer
 
 import collocus
-from collocus.cli import demo, rule
-from collocus.errors import InputError
+from collocus.cli import demo, reproduce, rule, sample
+from collocus.errors import ConvergenceError, InputError
 
 app = typer.Typer(
     no_args_is_help=True,
@@ -18,8 +18,9 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
     context_settings={"help_option_names": ["-h", "--help"]},
 )
-for _command in (rule.rule, demo.demo):
+for _command in (rule.rule, sample.sample, demo.demo):
     app.command()(_command)
+app.add_typer(reproduce.app, name="reproduce")
 
 
 def _show_version(asked: bool) -> None:
@@ -45,6 +46,9 @@ def main(arguments: list[str] | None = None) -> None:
     except InputError as error:
         print(f"Error: {error}", file=sys.stderr)
         sys.exit(2)
+    except ConvergenceError as error:
+        print(f"Error: {error}", file=sys.stderr)
+        sys.exit(1)
     except MemoryError:
         print("Error: not enough memory", file=sys.stderr)
         sys.exit(1)

@@ -42,6 +42,9 @@ def rule(
     decimal: shared.Decimal = None,
     header: shared.Header = None,
     save: Annotated[Path | None, Option(help="Also save the rule, for Rule.load.")] = None,
+    plot: Annotated[
+        Path | None, Option(help="Also draw the nodes over the data, as .png, .svg or .pdf.")
+    ] = None,
     noise: shared.Noise = 0.0,
     preview: Annotated[
         bool,
@@ -56,7 +59,7 @@ def rule(
     from collocus.io.inputs import Choices, select_inputs
     from collocus.io.tables import Layout, read_table
 
-    for path in filter(None, (output, save)):
+    for path in filter(None, (output, save, plot)):
         check_output(path, data)
     if output:
         check_suffix(output)
@@ -76,6 +79,10 @@ def rule(
         rng=seed,
     )
     result = build(k)
+    if plot:
+        from collocus import plot as plots
+
+        plots.save(plots.nodes(result, ax=plots.new_axes()), plot)
     if save:
         result.save(save)
     write_table(result.to_columns(), output)
@@ -87,5 +94,5 @@ def rule(
         budgets = sorted({max(least, k // 4), max(least, k // 2), k, 2 * k, 4 * k})
         summary.append("Worst errors over the inputs, by budget:")
         summary += preview_lines((result if b == k else build(b)).preview() for b in budgets)
-    summary += [f"Wrote {path}" for path in (output, save) if path]
+    summary += [f"Wrote {path}" for path in (output, save, plot) if path]
     shared.tell(summary, output)

@@ -12,6 +12,13 @@ from collocus._types import PathLike
 from collocus.errors import InputError
 
 
+def decode(data: bytes) -> str:
+    """Text in UTF-8, in Windows-1252, or in any encoding that has a byte-order mark."""
+    from bs4 import UnicodeDammit
+
+    return UnicodeDammit(data, user_encodings=["utf-8", "windows-1252"]).unicode_markup or ""
+
+
 @contextmanager
 def reading(path: PathLike, kind: str) -> Iterator[BinaryIO]:
     """Opens ``path``. Any failure in the block means that the file is not ``kind``."""
@@ -22,7 +29,9 @@ def reading(path: PathLike, kind: str) -> Iterator[BinaryIO]:
     with file:
         try:
             yield file
-        except (InputError, MemoryError):
+        except InputError as error:
+            raise type(error)(f"{path}: {error}") from None
+        except MemoryError:
             raise
         except Exception as error:  # Each format's library has its own family of errors.
             raise InputError(f"cannot read {path} as {kind}: {error}") from error

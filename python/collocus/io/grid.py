@@ -16,6 +16,7 @@ import pyarrow.csv
 from collocus._types import Integers
 from collocus.errors import InputError
 from collocus.io.cells import is_number
+from collocus.io.files import decode
 
 HEAD_ROWS = 1000  # The layout is judged from this many rows.
 MAX_COLUMNS = 20_000
@@ -93,9 +94,7 @@ def _single_spaced(text: str) -> Any:
 
 
 def text_grid(data: bytes, delimiter: str | None) -> Grid:
-    from bs4 import UnicodeDammit
-
-    text = UnicodeDammit(data, user_encodings=["utf-8", "windows-1252"]).unicode_markup or ""
+    text = decode(data)
     if "\0" in text[:_HEAD_CHARACTERS]:
         raise InputError("it is not text in UTF-8, UTF-16 or Windows-1252")
     if declared := re.match(r"sep=(.)(?=[\r\n])", text, re.IGNORECASE):

@@ -258,7 +258,4 @@ def read_table(path: PathLike, layout: Layout | None = None) -> Table:
     if layout.delimiter is not None and len(layout.delimiter) != 1:
         raise InputError(f"--delimiter: expected one character, got {layout.delimiter!r}")
     with reading(path, "a table") as file:
-        try:
-            return _read(file, Path(path).suffix.lower(), layout)
-        except InputError as error:
-            raise InputError(f"{path}: {error}") from None
+        return _read(file, Path(path).suffix.lower(), layout)

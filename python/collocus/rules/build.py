@@ -13,6 +13,7 @@ from collocus._types import Seed, as_count, as_seed
 from collocus.errors import naming_columns
 from collocus.rules.methods import METHODS, Kernel, Method
 from collocus.rules.rule import Rule
+from collocus.rules.samplers import as_table
 from collocus.rules.samples import Periods, sample_set
 
 if TYPE_CHECKING:
@@ -28,17 +29,21 @@ def build_rule(
     periods: Periods = None,
     strata: object = None,
     rng: Seed = None,
+    draws: int = 100_000,
 ) -> Rule:
     """Chooses ``k`` weighted runs that stand for the rows of ``samples``.
 
     Args:
-        samples: An (n, p) array, a 1-D array or a DataFrame. It is never changed.
+        samples: An (n, p) array, a 1-D array, a DataFrame or ``Draws``, which is never changed.
+            Or what to draw a table from: a SciPy distribution, a list or dict of independent
+            ones, or a function ``sampler(n, rng)``.
         k: The number of runs. With fewer distinct rows than that, the rule is exact and shorter.
         method: "kernel", "pca", "kmeans", "rsc" or "random", or an options object.
         weights: How often each row occurs, or the name of a DataFrame column that says so.
         periods: The period of each angle, by column name or index, such as ``{"dir": 360.0}``.
         strata: A regime label for each row, or the name of a DataFrame column of them.
         rng: A seed or a NumPy Generator. With none, the kernel rule uses seed 0.
+        draws: The number of rows to draw from a distribution or sampler.
 
     >>> build_rule([[0], [0], [1]], 5).weights.round(3)
     array([0.667, 0.333])
@@ -46,7 +51,7 @@ def build_rule(
     options = choose(method, METHODS)
     k = as_count(k, "k")
     seed = 0 if rng is None and isinstance(options, Kernel) else as_seed(rng)
-    source = sample_set(samples, weights, periods, strata)
+    source = sample_set(as_table(samples, as_count(draws, "draws"), seed), weights, periods, strata)
     build = getattr(_core, f"{options.name}_rule")
     with naming_columns(source.names), progress() as report:
         built = build(source, options, k, seed, report)

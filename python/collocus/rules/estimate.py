@@ -22,6 +22,7 @@ if TYPE_CHECKING:
 def _with_error(mean: Value, error: Value) -> str:
     if np.ndim(mean):
         return f"{np.size(mean)} outputs"
+    mean, error = float(mean), float(error)
     digits = 6 if not 0 < error < np.inf or not mean else np.log10(abs(mean) / error) + 2
     return f"{mean:.{int(np.clip(np.ceil(digits), 2, 15))}g} +- {error:.2g}"
 

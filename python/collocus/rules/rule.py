@@ -126,12 +126,12 @@ class Rule:
         """
         return self._revised(_core.refine, as_count(extra, "extra", least=0), samples)
 
-    def replace(self, failed: object, *, samples: object = None) -> Rule:
+    def replace(self, failed: Any, *, samples: object = None) -> Rule:
         """This rule with other rows at the ``failed`` positions, the rest in place, all reweighed.
 
         ``failed`` is a position, a list of them, or a boolean mask such as ``np.isnan(y)``.
         """
-        positions = np.ravel(list(failed) if isinstance(failed, Set) else failed)  # type: ignore[arg-type]
+        positions = np.ravel(list(failed) if isinstance(failed, Set) else failed)
         if positions.dtype == bool and len(positions) == len(self):
             positions = np.flatnonzero(positions)
         listed = [as_count(position, "failed", least=0) for position in positions.tolist()]

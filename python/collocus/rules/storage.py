@@ -51,7 +51,7 @@ def load(path: PathLike) -> dict[str, Any]:
             raise ValueError(f"it holds {header['format']!r}")
         if header["version"] > VERSION:
             raise InputError(
-                f"{path} has format version {header['version']}, and this collocus reads up to "
+                f"it has format version {header['version']}, and this collocus reads up to "
                 f"{VERSION}: upgrade collocus"
             )
         rule = {key: header[key] for key in _SCALARS}

@@ -7,6 +7,7 @@
 #include <collocus/core/progress.hpp>
 #include <collocus/core/types.hpp>
 #include <exception>
+#include <thread>
 #include <utility>
 #include <vector>
 
@@ -68,21 +69,40 @@ void parallel_for(Index count, const Task& task, bool worth_threads = true) {
     std::atomic<Index> taken{0};
   };
   std::vector<Share> shares(thread_count());
-#ifdef _OPENMP
-#pragma omp parallel
-#endif
-  try {
+  std::atomic<int> busy{0};
+  const auto work = [&] {
     for (Index turn = 0; turn < length(shares); ++turn) {
       const Index s = (thread_number() + turn) % length(shares);
       const Index begin = count * s / length(shares);
       const Index end = count * (s + 1) / length(shares);
-      for (Index i = begin + shares[s].taken++; i < end && !failed; i = begin + shares[s].taken++) {
+      for (Index i = begin + shares[s].taken++; i < end; i = begin + shares[s].taken++) {
         poll();
         task(i);
       }
     }
-  } catch (...) {
-    if (!failed.exchange(true)) failure = std::current_exception();
+  };
+  const auto guarded = [&](const auto& part) {
+    try {
+      part();
+    } catch (...) {
+      if (!failed.exchange(true)) failure = std::current_exception();
+    }
+  };
+#ifdef _OPENMP
+#pragma omp parallel
+#endif
+  {
+    const std::atomic<bool>* outer = std::exchange(ProgressScope::abandoned(), &failed);
+    ++busy;
+    guarded(work);
+    --busy;
+    // Only the calling thread can hear a cancel, so it keeps listening until the others are done.
+    if (thread_number() == 0) {
+      guarded([&] {
+        for (; busy > 0; std::this_thread::yield()) poll();
+      });
+    }
+    ProgressScope::abandoned() = outer;
   }
   if (failure) std::rethrow_exception(failure);
 }

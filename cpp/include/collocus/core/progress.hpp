@@ -1,6 +1,7 @@
 // Progress reports and cancelling.
 #pragma once
 
+#include <atomic>
 #include <chrono>
 #include <functional>
 #include <stdexcept>
@@ -33,7 +34,15 @@ class ProgressScope {
   ProgressScope& operator=(const ProgressScope&) = delete;
   ProgressScope& operator=(ProgressScope&&) = delete;
 
+  /// While set, poll() on this thread throws once the flag is raised. It stops long tasks when
+  /// another thread has failed or been cancelled.
+  static const std::atomic<bool>*& abandoned() {
+    static thread_local const std::atomic<bool>* flag = nullptr;
+    return flag;
+  }
+
   static void poll() {
+    if (abandoned() != nullptr && *abandoned()) throw Cancelled();
     ProgressScope* scope = current();
     if (scope == nullptr || Clock::now() < scope->due_) return;
     if (!scope->callback_(scope->stage_, scope->done_)) throw Cancelled();
@@ -41,9 +50,10 @@ class ProgressScope {
   }
 
   static void report(const char* stage, double done) {
-    if (current() == nullptr) return;
-    current()->stage_ = stage;
-    current()->done_ = done;
+    if (current() != nullptr) {
+      current()->stage_ = stage;
+      current()->done_ = done;
+    }
     poll();
   }
 

@@ -16,6 +16,11 @@ struct Pack {
   static Pack load(const T* from) { return {Eigen::internal::ploadu<Raw>(from)}; }
   void store(T* to) const { Eigen::internal::pstoreu(to, raw); }
   [[nodiscard]] T sum() const { return Eigen::internal::predux(raw); }
+  [[nodiscard]] T largest() const { return Eigen::internal::predux_max(raw); }
+  [[nodiscard]] T least() const { return Eigen::internal::predux_min(raw); }
+
+  /// 0, 1, 2, ...
+  static Pack lanes() { return {Eigen::internal::plset<Raw>(0)}; }
 
   friend Pack operator+(Pack a, Pack b) { return {Eigen::internal::padd(a.raw, b.raw)}; }
   friend Pack operator-(Pack a, Pack b) { return {Eigen::internal::psub(a.raw, b.raw)}; }

@@ -1,0 +1,34 @@
+// Polytopes, walks and their diagnostics.
+#include <collocus/walks/sample_polytope.hpp>
+
+#include "walk_options.hpp"
+
+namespace collocus::bindings {
+
+void bind_regions(py::module_& m) {
+  py::class_<Interior>(m, "Interior", py::module_local())
+      .def(py::init([](View a, View b, View a_eq, View b_eq, py::handle report) {
+        return without_gil(
+            [&] { return find_interior({a, b, a_eq, b_eq}, progress_from(report)); });
+      }))
+      .def_readonly("origin", &Interior::origin)
+      .def_readonly("basis", &Interior::basis)
+      .def_readonly("a", &Interior::a)
+      .def_readonly("b", &Interior::b)
+      .def_readonly("units", &Interior::units)
+      .def("sample", [](const Interior& region, py::handle method, const Vector& scales, Index n,
+                        std::uint64_t seed, py::handle report) {
+        WalkOptions options = walk_options(method, n, seed, report);
+        options.scales = scales;
+        return to_dict(without_gil([&] { return sample(region, options); }));
+      });
+  m.def("check_polytope",
+        [](View a, View b, View a_eq, View b_eq) { detail::check_polytope({a, b, a_eq, b_eq}); });
+  m.def("diagnose", [](View points, Index chains, py::handle report) {
+    const Diagnostics found =
+        without_gil([&] { return diagnose(points, chains, progress_from(report)); });
+    return py::make_tuple(found.ess, found.rhat);
+  });
+}
+
+}  // namespace collocus::bindings

@@ -1,0 +1,121 @@
+// A rounded polytope's facets, and the tuned passes that the dense walks make over them.
+//
+// Rounded, every length is of order 1, so single precision resolves a millionth of the region's
+// width at twice the speed. Points are checked in double precision before they are kept.
+#pragma once
+
+#include <algorithm>
+#include <array>
+#include <collocus/core/simd.hpp>
+#include <collocus/walks/walk.hpp>
+
+namespace collocus::detail {
+
+using Floats = Eigen::VectorXf;
+
+/// a y <= b with unit rows, padded with rows that never bind.
+struct Facets {
+  using P = Pack<float>;
+  static constexpr Index most_cached = 5'000;  // A A' then takes 100 MB.
+
+  RowMatrix exact_a;
+  Vector exact_b;
+  Eigen::MatrixXf a;
+  Eigen::MatrixXf normals;  ///< A column for each facet.
+  Eigen::MatrixXf gram;     ///< A A', or empty.
+  Floats b;
+
+  Facets(const Matrix& rows, const Vector& bounds, const Frame& frame, bool cache)
+      : exact_a(rows * frame.axes) {
+    const Vector scale = exact_a.rowwise().norm().cwiseInverse();
+    exact_a = scale.asDiagonal() * exact_a;
+    exact_b = scale.cwiseProduct(bounds - rows * frame.centre);
+    const Index m = rows.rows();
+    a = Eigen::MatrixXf::Zero(ceil_div(m, 2 * P::size) * 2 * P::size, rows.cols());
+    a.topRows(m) = exact_a.cast<float>();
+    normals = a.transpose();
+    b = Floats::Ones(a.rows());
+    b.head(m) = exact_b.cwiseMin(1e30).cast<float>();
+    if (!cache || m > most_cached || m > 200 * rows.cols()) return;
+    gram.resize(a.rows(), m);
+    parallel_blocks(m, 256, [&](Index begin, Index size) {
+      gram.middleCols(begin, size).noalias() = a * normals.middleCols(begin, size);
+    });
+  }
+
+  [[nodiscard]] double pass_work() const { return 15 + (real(a.rows()) / 8); }
+  [[nodiscard]] double product_work() const { return 20 + (real(a.size()) / 28); }
+
+  /// Works out the slacks at y afresh. False if y is outside.
+  bool slacks_at(const Floats& y, Floats& slack) const {
+    slack = b;
+    slack.noalias() -= a * y;
+    const float doubtful = 2e-6F * (1 + y.norm());
+    if (!is_finite(y.sum())) return false;
+    if (slack.minCoeff() > doubtful) return true;
+    for (Index i = 0; i < exact_b.size(); ++i) {
+      if (slack[i] <= doubtful && exact_a.row(i).dot(y.cast<double>()) > exact_b[i]) return false;
+    }
+    return true;
+  }
+};
+
+/// Keeps divisions finite where rounding has used up a slack.
+inline constexpr float least_slack = 1e-20F;
+
+struct Hit {
+  float urgency;  ///< One over the time to it.
+  Index facet;
+};
+
+/// Moves on by `time`, adds `kick` times `column` to the rates at which slacks shrink, and finds
+/// the facet that is hit next.
+inline Hit next_hit(Floats& slack, Floats& rate, float time, float kick, const float* column) {
+  using P = Pack<float>;
+  std::array<P, 2> most{P::all(0), P::all(0)};
+  std::array<P, 2> where = most;
+  P at = P::all(0);
+  float* const slacks = slack.data();
+  float* const rates = rate.data();
+  for (Index i = 0, end = slack.size(); i < end; i += 2 * P::size, at = at + P::all(2 * P::size)) {
+    for (Index h = 0; h < 2; ++h) {
+      const Index k = i + (h * P::size);
+      const P old = P::load(rates + k);
+      const P left =
+          greater(multiply_add(P::all(-time), old, P::load(slacks + k)), P::all(least_slack));
+      const P now = multiply_add(P::all(kick), P::load(column + k), old);
+      left.store(slacks + k);
+      now.store(rates + k);
+      const P urgency = now / left;
+      where[h] = if_less(most[h], urgency, at, where[h]);
+      most[h] = greater(most[h], urgency);
+    }
+  }
+  const P which = if_less(most[0], most[1], where[1] + P::all(P::size), where[0]) + P::lanes();
+  const P top = greater(most[0], most[1]);
+  const float urgency = top.largest();
+  return {urgency, static_cast<Index>(if_less(top, P::all(urgency), P::all(0), which).largest())};
+}
+
+/// Moves on by `time` along `last`, and returns a uniform time on the chord along `next`.
+inline float next_chord(Floats& slack, float time, const float* last, const float* next, double u) {
+  using P = Pack<float>;
+  P ahead = P::all(least_slack);
+  P behind = P::all(-least_slack);
+  float* const slacks = slack.data();
+  for (Index i = 0, end = slack.size(); i < end; i += 2 * P::size) {
+    std::array<P, 2> urgency;
+    for (Index h = 0; h < 2; ++h) {
+      const Index k = i + (h * P::size);
+      const P left = greater(multiply_add(P::all(-time), P::load(last + k), P::load(slacks + k)),
+                             P::all(least_slack));
+      left.store(slacks + k);
+      urgency[h] = P::load(next + k) / left;
+    }
+    ahead = greater(ahead, greater(urgency[0], urgency[1]));
+    behind = lesser(behind, lesser(urgency[0], urgency[1]));
+  }
+  return (static_cast<float>(u) / ahead.largest()) + (static_cast<float>(1 - u) / behind.least());
+}
+
+}  // namespace collocus::detail

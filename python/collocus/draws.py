@@ -1,0 +1,71 @@
+"""``Draws``: points drawn from a region, with the means to judge them."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from functools import cached_property
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from collocus import _core
+from collocus._progress import progress
+from collocus._types import Floats, Integers, read_only
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Draws:
+    points: Floats
+    """(n, d), in the order of ``names``: chain after chain, each in walk order."""
+    names: tuple[str, ...]
+    chains: int = 1
+    method: str = "given"
+    thin: int = 1
+    """Steps between draws."""
+    efficiency: float = 1.0
+    """For rejection, the share of candidates accepted. For a walk, effective draws a step."""
+    approximation: str | None = None
+    """Why the draws are not uniform on the whole region; None if they are."""
+
+    def __post_init__(self) -> None:
+        object.__setattr__(self, "points", read_only(self.points))
+
+    def __len__(self) -> int:
+        return len(self.points)
+
+    def __repr__(self) -> str:
+        note = f"; approximate: {self.approximation}" if self.approximation else ""
+        return f"Draws({len(self)} points of {len(self.names)} variables, by {self.method}{note})"
+
+    @property
+    def exact(self) -> bool:
+        return self.approximation is None
+
+    @property
+    def chain(self) -> Integers:
+        """Each point's chain number."""
+        numbers = np.arange(self.chains)
+        return np.repeat(numbers, len(self) // self.chains + (numbers < len(self) % self.chains))
+
+    @cached_property
+    def _diagnostics(self) -> tuple[Floats, Floats]:
+        with progress() as report:
+            return _core.diagnose(self.points, self.chains, report)
+
+    @property
+    def ess(self) -> Floats:
+        """Each variable's bulk effective sample size; NaN with under four points a chain."""
+        return self._diagnostics[0]
+
+    @property
+    def rhat(self) -> Floats:
+        """Each variable's rank-normalised split R-hat, which is near 1 when the chains agree."""
+        return self._diagnostics[1]
+
+    def to_frame(self) -> pd.DataFrame:
+        import pandas as pd
+
+        return pd.DataFrame(self.points, columns=list(self.names))

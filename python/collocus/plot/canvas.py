@@ -1,0 +1,140 @@
+"""Making, dividing, labelling and saving axes."""
+
+from __future__ import annotations
+
+import textwrap
+from collections.abc import Callable, Iterable, Sequence
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+
+from collocus._types import Floats, PathLike
+from collocus.errors import InputError
+from collocus.io.files import replacing
+
+DATA, ACCENT, SECOND = "#9db4c9", "#c8401e", "#1f5f99"
+MOST_PANELS = 6
+_MOST_POINTS = 20_000
+
+
+def new_axes() -> Axes:
+    """Axes on a figure of their own, which needs no screen and which pyplot does not keep."""
+    figure = Figure(layout="constrained")
+    figure.set_label("collocus")
+    return figure.subplots()
+
+
+def axes(ax: Axes | None) -> Axes:
+    if ax is not None:
+        return ax
+    from matplotlib import pyplot as plt
+
+    figure, ax = plt.subplots(layout="constrained")
+    figure.set_label("collocus")
+    return ax
+
+
+def grow(ax: Any, width: float, height: float) -> None:
+    """Enlarges a figure that we made, and leaves the user's own alone."""
+    if ax.figure.get_label() == "collocus":
+        ax.figure.set_size_inches(np.maximum(ax.figure.get_size_inches(), (width, height)))
+
+
+def panels(ax: Any, rows: int, columns: int, size: tuple[float, float] = (2.2, 2.0)) -> Any:
+    """A (rows, columns) array of axes: those given, or a division of the one given."""
+    if np.ndim(ax):
+        if np.size(ax) != rows * columns:
+            raise InputError(f"ax: expected {rows} by {columns} axes, got shape {np.shape(ax)}")
+        return np.reshape(ax, (rows, columns))
+    ax = axes(ax)
+    if rows * columns == 1:
+        return np.array([[ax]])
+    grow(ax, size[0] * columns, size[1] * rows)
+    grid = ax.get_subplotspec().subgridspec(rows, columns).subplots(squeeze=False)
+    ax.remove()
+    return grid
+
+
+def literal(text: object, width: int = 28) -> str:
+    """A user's text, wrapped, and kept from being read as mathematics."""
+    return textwrap.fill(str(text), width).replace("$", r"\$")
+
+
+def chosen(
+    names: Sequence[str], columns: Iterable[str | int] | None, most: int = MOST_PANELS
+) -> list[int]:
+    """The positions of ``columns``; by default the first few."""
+    if columns is None:
+        return list(range(min(len(names), most)))
+    try:
+        listed = [columns] if isinstance(columns, str) else columns
+        return [names.index(c) if isinstance(c, str) else range(len(names))[c] for c in listed]
+    except (ValueError, IndexError):
+        raise InputError(f"columns: expected some of {list(names)}, got {columns}") from None
+
+
+def thinning(rows: int) -> slice:
+    return slice(None, None, -(-rows // _MOST_POINTS))
+
+
+def cloud(ax: Axes, x: Floats, y: Floats, color: Any = DATA, alpha: float = 0.5) -> None:
+    """Many points, drawn faintly."""
+    keep = thinning(len(x))
+    size = float(np.clip(3e4 / len(x[keep]), 2, 12))
+    ax.scatter(x[keep], y[keep], s=size, linewidths=0, rasterized=True, color=color, alpha=alpha)
+
+
+def mark_bounds(ax: Axes, prediction: Any, legend: bool = True) -> None:
+    for kind, colour, line in (("outer", "black", "-"), ("inner", ACCENT, "--")):
+        low, high = getattr(prediction, kind)
+        ax.axvline(low, color=colour, linestyle=line, label=f"{kind} bounds")
+        ax.axvline(high, color=colour, linestyle=line)
+    if legend:
+        ax.legend(fontsize="small")
+
+
+def corner(
+    ax: Any,
+    names: Sequence[str],
+    columns: list[int],
+    pair: Callable[[Axes, int, int], None],
+    single: Callable[[Axes, int], None],
+) -> Any:
+    """One panel for one or two columns; above that, each pair below a diagonal of single ones."""
+    if len(columns) <= 2:
+        ax = panels(ax, 1, 1)[0, 0]
+        ax.set_xlabel(literal(names[columns[0]], 60))
+        if len(columns) == 1:
+            single(ax, columns[0])
+        else:
+            pair(ax, columns[0], columns[1])
+            ax.set_ylabel(literal(names[columns[1]], 45))
+        return ax
+    grid = panels(ax, len(columns), len(columns))
+    for (i, j), cell in np.ndenumerate(grid):
+        if j > i:
+            cell.set_axis_off()
+            continue
+        if i > j:
+            cell.sharex(grid[j, j])
+            pair(cell, columns[j], columns[i])
+        else:
+            single(cell, columns[j])
+        last, first = i == len(columns) - 1, j == 0 and i > 0
+        cell.tick_params(labelbottom=last, labelleft=first, left=i > j, labelsize="small")
+        cell.set_xlabel(literal(names[columns[j]], 22) if last else "")
+        cell.set_ylabel(literal(names[columns[i]], 20) if first else "")
+    return grid
+
+
+def save(ax: Any, path: PathLike) -> None:
+    """Writes the figure that holds ``ax``, in the format that the path's ending names."""
+    figure = np.ravel(ax)[0].figure
+    kind = Path(path).suffix.lower().lstrip(".")
+    if kind not in ("png", "svg", "pdf", "jpg", "eps"):
+        raise InputError(f"cannot write {path}: use .png, .svg, .pdf, .jpg or .eps")
+    with replacing(path) as file:
+        figure.savefig(file, format=kind, dpi=110)

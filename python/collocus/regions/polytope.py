@@ -1,0 +1,171 @@
+"""``Polytope``: a region bounded by linear constraints."""
+
+from __future__ import annotations
+
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from collocus import _core
+from collocus._types import Flags, Floats, PathLike, as_floats, default_names, read_only
+from collocus.errors import InputError, naming_columns
+
+_ROUNDING = 1e-12  # Relative to the size of a constraint's terms.
+_MOST_COEFFICIENTS = 100_000_000
+
+
+def _matrix(values: Any, name: str) -> Floats:
+    if hasattr(values, "toarray"):
+        if np.prod(values.shape, dtype=float) > _MOST_COEFFICIENTS:
+            raise InputError(
+                f"{name}: rows times columns is above the limit of {_MOST_COEFFICIENTS}"
+            )
+        values = values.toarray()
+    matrix = as_floats(values, name)
+    if matrix.ndim != 2:
+        raise InputError(f"{name}: expected a row for each constraint, got shape {matrix.shape}")
+    return matrix
+
+
+def _vector(values: Any, name: str) -> Floats:
+    vector = as_floats(values.toarray() if hasattr(values, "toarray") else values, name)
+    if sum(size != 1 for size in vector.shape) > 1 and vector.size:
+        raise InputError(
+            f"{name}: expected one value for each constraint, got shape {vector.shape}"
+        )
+    return vector.ravel()
+
+
+def _limits(bounds: Any, d: int) -> Floats:
+    if hasattr(bounds, "lb"):
+        bounds = np.column_stack(np.broadcast_arrays(bounds.lb, bounds.ub))
+    pairs = np.array((None, None) if bounds is None else bounds, dtype=object)
+    if pairs.shape not in ((2,), (1, 2), (d, 2)):
+        raise InputError(
+            f"bounds: expected (low, high), once or {d} times, got shape {pairs.shape}"
+        )
+    limits = as_floats(np.where(np.equal(pairs, None), [-np.inf, np.inf], pairs), "bounds")  # type: ignore[call-overload]
+    if np.isnan(limits).any():
+        raise InputError("bounds: NaN is not a bound; use None or infinity for no bound")
+    return np.broadcast_to(limits, (d, 2))
+
+
+def checked_names(names: Sequence[str], d: int, what: str = "names") -> tuple[str, ...]:
+    given = tuple(map(str, names))
+    if len(given) != d:
+        raise InputError(f"{what}: expected {d}, got {len(given)}")
+    if repeated := [name for name, count in Counter(given).items() if count > 1]:
+        raise InputError(f"{what}: {repeated[0]!r} is repeated")
+    return given
+
+
+def as_points(points: Any, names: Sequence[str]) -> Floats:
+    """One point or many, with a DataFrame's or dict's columns matched by name."""
+    if hasattr(points, "keys") and all(name in points for name in names):
+        points = np.stack([np.asarray(points[name]) for name in names], axis=-1)
+    elif hasattr(points, "names") and set(names) <= set(points.names):
+        points = points.points[:, [points.names.index(name) for name in names]]
+    array = as_floats(points, "points")
+    if array.ndim not in (1, 2) or array.shape[-1] != len(names):
+        raise InputError(f"points: expected shape (n, {len(names)}), got {array.shape}")
+    return array
+
+
+@dataclass(frozen=True, eq=False, repr=False, init=False)
+class Polytope:
+    """The points x with ``A @ x <= b``, ``A_eq @ x == b_eq``, and each variable within ``bounds``.
+
+    Matrices may be sparse, or None. ``bounds`` is one (low, high) for all variables or one for
+    each, where None or infinity means no bound.
+    """
+
+    A: Floats
+    b: Floats
+    A_eq: Floats
+    b_eq: Floats
+    bounds: Floats
+    names: tuple[str, ...]
+
+    def __init__(
+        self,
+        A: object = None,
+        b: object = None,
+        A_eq: object = None,
+        b_eq: object = None,
+        *,
+        bounds: object = None,
+        names: Sequence[str] | None = None,
+    ) -> None:
+        given = {key: _matrix(m, key) for key, m in (("A", A), ("A_eq", A_eq)) if m is not None}
+        if not given and np.ndim(np.array(bounds, dtype=object)) != 2:
+            raise InputError("a polytope needs A and b, A_eq and b_eq, or bounds for each variable")
+        d = next(iter(given.values())).shape[1] if given else len(np.array(bounds, dtype=object))
+        fields = {
+            "A": given.get("A", np.empty((0, d))),
+            "b": _vector(() if b is None else b, "b"),
+            "A_eq": given.get("A_eq", np.empty((0, d))),
+            "b_eq": _vector(() if b_eq is None else b_eq, "b_eq"),
+            "bounds": _limits(bounds, d),
+        }
+        for key, array in fields.items():
+            object.__setattr__(self, key, read_only(array.copy()))
+        object.__setattr__(
+            self, "names", default_names(d) if names is None else checked_names(names, d)
+        )
+        with naming_columns(self.names):
+            _core.check_polytope(self.A, self.b, self.A_eq, self.b_eq)
+
+    def __repr__(self) -> str:
+        return f"Polytope({len(self.names)} variables, {len(self.inequalities()[1])} inequalities, {len(self.b_eq)} equalities)"
+
+    @classmethod
+    def read(cls, path: PathLike) -> Polytope:
+        """Reads ``.ine``, ``.mat``, ``.npz``, or a table whose last column is b."""
+        from collocus.io.polytopes import read_polytope
+
+        return cls(**read_polytope(path))
+
+    def _bounded(self) -> Flags:
+        return np.asarray(self.bounds * [-1, 1] < np.inf)
+
+    def inequalities(self) -> tuple[Floats, Floats]:
+        """A and b, followed by a row for each finite bound."""
+        variable, side = np.nonzero(self._bounded())
+        if not len(side):
+            return self.A, self.b
+        rows = np.zeros((len(side), len(self.names)))
+        rows[np.arange(len(side)), variable] = 2 * side - 1
+        return np.vstack([self.A, rows]), np.r_[
+            self.b, self.bounds[variable, side] * (2 * side - 1)
+        ]
+
+    def constraint_names(self) -> list[str]:
+        """For the rows of ``inequalities``, and then the equalities."""
+        bounds = zip(*np.nonzero(self._bounded()), strict=True)
+        return [
+            *(f"row {i} of A" for i in range(len(self.b))),
+            *(f"the {('lower', 'upper')[side]} bound of {self.names[j]}" for j, side in bounds),
+            *(f"row {i} of A_eq" for i in range(len(self.b_eq))),
+        ]
+
+    def violations(self, points: object) -> Flags:
+        """For each point, which of ``constraint_names`` it breaks by more than rounding."""
+        x = as_points(points, self.names)
+        a, b = self.inequalities()
+        a, equal = np.vstack([a, self.A_eq]), np.arange(len(b) + len(self.b_eq)) >= len(b)
+        excess = x @ a.T - np.r_[b, self.b_eq]
+        allowed = _ROUNDING * (
+            np.abs(x) @ np.abs(a.T)
+            + equal * np.abs(x).max(axis=-1, keepdims=True) * np.abs(a).max(axis=1, initial=0)
+        )
+        return np.asarray(~(np.where(equal, np.abs(excess), excess) <= allowed))
+
+    def contains(self, points: object) -> Flags:
+        x = as_points(points, self.names)
+        if x.ndim == 1:
+            return np.asarray(~self.violations(x).any())
+        parts = np.array_split(x, 1 + len(x) * (len(self.b) + len(self.names)) // 4_000_000)
+        return np.concatenate([~self.violations(part).any(axis=1) for part in parts])

@@ -1,0 +1,1 @@
+"""Redrawing the figures and tables of the two sources."""

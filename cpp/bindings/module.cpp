@@ -37,4 +37,5 @@ PYBIND11_MODULE(COLLOCUS_MODULE, m) {
   bindings::bind_clusters(m);
   bindings::bind_kernel(m);
   bindings::bind_regions(m);
+  bindings::bind_feasible(m);
 }

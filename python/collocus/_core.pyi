@@ -1,3 +1,4 @@
+from collections.abc import Callable
 from typing import Any
 
 from collocus._progress import Report
@@ -68,3 +69,53 @@ class Interior:
     def sample(
         self, method: object, scales: Floats, n: int, seed: int, report: Report, /
     ) -> dict[str, Any]: ...
+
+class Model:
+    def __init__(self, variables: Integers, numerator: Floats, denominator: Floats, /) -> None: ...
+    def evaluate(self, points: Floats, with_gradient: bool, /) -> Floats: ...
+
+class Constraint:
+    def __init__(
+        self, model: Model, lower: float, upper: float, lower_width: float, upper_width: float, /
+    ) -> None: ...
+
+class FeasibleSet:
+    def __init__(self, dimensions: int, constraints: list[Constraint], /) -> None: ...
+    def maximise_margin(
+        self, starts: Floats, settle: bool, report: Report, /
+    ) -> tuple[Floats, Floats]: ...
+    def maximise(
+        self, models: list[Model], starts: Floats, axes: Floats, report: Report, /
+    ) -> tuple[Floats, Floats]: ...
+    def least_violation(self, start: Floats, report: Report, /) -> Floats: ...
+    def sample(
+        self,
+        method: object,
+        n: int,
+        seed: int,
+        oracle: Callable[[Floats], Floats] | None,
+        report: Report,
+        /,
+    ) -> dict[str, Any]: ...
+    def volume(
+        self, size: int, seed: int, oracle: Callable[[Floats], Floats] | None, report: Report, /
+    ) -> tuple[float, float]: ...
+
+class Rejection:
+    def __init__(
+        self,
+        region: FeasibleSet,
+        origin: Floats,
+        axes: Floats,
+        polytope: Interior | None,
+        method: object,
+        scales: Floats,
+        n: int,
+        seed: int,
+        report: Report,
+        /,
+    ) -> None: ...
+    def measure(
+        self, candidates: int, enough: int, most_work: float, /
+    ) -> tuple[int, int, float]: ...
+    def draw(self) -> dict[str, Any]: ...

@@ -23,7 +23,9 @@ class Options:
             if value is None and "None" in kinds:
                 continue
             if kinds[0] == "int":
-                object.__setattr__(self, field.name, as_count(value, field.name))
+                object.__setattr__(
+                    self, field.name, as_count(value, field.name, field.metadata.get("least", 1))
+                )
             elif kinds[0] == "float":
                 object.__setattr__(self, field.name, as_number(value, field.name))
             elif kinds[0] == "bool":

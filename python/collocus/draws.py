@@ -4,13 +4,14 @@ from __future__ import annotations
 
 from dataclasses import dataclass
 from functools import cached_property
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
 from collocus import _core
 from collocus._progress import progress
 from collocus._types import Floats, Integers, read_only
+from collocus.errors import ConvergenceError
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -69,3 +70,17 @@ class Draws:
         import pandas as pd
 
         return pd.DataFrame(self.points, columns=list(self.names))
+
+
+def checked_draws(result: dict[str, Any], names: tuple[str, ...]) -> Draws:
+    """The core's draws, or an error that carries them if they did not mix."""
+    converged = result.pop("converged")
+    draws = Draws(**result, names=names)
+    if not converged:
+        raise ConvergenceError(
+            f"the {draws.method} walk froze or did not mix within its budget (worst R-hat "
+            f"{draws.rhat.max():.3g}, least effective sample size {draws.ess.min():.3g}). Use the "
+            "default method and rounding, or raise the budget",
+            draws,
+        )
+    return draws

@@ -13,4 +13,5 @@
 #include <collocus/rules/refine.hpp>
 #include <collocus/rules/reweight.hpp>
 #include <collocus/rules/rsc.hpp>
+#include <collocus/walks/sample_feasible.hpp>
 #include <collocus/walks/sample_polytope.hpp>

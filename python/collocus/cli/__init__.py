@@ -8,7 +8,7 @@ from typing import Annotated
 import typer
 
 import collocus
-from collocus.cli import demo, reproduce, rule, sample
+from collocus.cli import bounds, demo, reproduce, rule, sample
 from collocus.errors import ConvergenceError, InputError
 
 app = typer.Typer(
@@ -18,7 +18,7 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
     context_settings={"help_option_names": ["-h", "--help"]},
 )
-for _command in (rule.rule, sample.sample, demo.demo):
+for _command in (rule.rule, sample.sample, bounds.check, bounds.predict, demo.demo):
     app.command()(_command)
 app.add_typer(reproduce.app, name="reproduce")
 

@@ -7,9 +7,10 @@ from collections.abc import Iterable
 from pathlib import Path
 from typing import Annotated
 
-from typer import Option
+from typer import Argument, Option
 
 from collocus.errors import InputError
+from collocus.regions import FeasibleSet
 from collocus.rules import Kernel
 
 Noise = Annotated[
@@ -59,6 +60,19 @@ Decimal = Annotated[str | None, Option(metavar=".|,", help="The decimal mark, if
 Header = Annotated[
     int | None, Option(min=0, metavar="LINE", help="The line that holds the names; 0 for none.")
 ]
+
+
+Observations = Annotated[Path | None, Argument(help="The observations, after a B2BDC model file.")]
+Without = Annotated[list[str] | None, Option(metavar="A,B", help="Experiments to leave out.")]
+
+
+def feasible_set(path: Path, observations: Path | None, without: list[str] | None) -> FeasibleSet:
+    if observations is None and path.suffix.lower() == ".mat":
+        raise InputError(f"{path}: give the observations file after a B2BDC model file")
+    whole = FeasibleSet.from_b2bdc(path, observations) if observations else FeasibleSet.load(path)
+    known = {c.name for c in whole.constraints}
+    names = [n for item in without or () for n in ([item] if item in known else item.split(","))]
+    return whole.without(*names) if names else whole
 
 
 def method_with(name: str, noise: float) -> str | Kernel:

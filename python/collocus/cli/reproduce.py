@@ -23,3 +23,32 @@ def collocation(output: Folder, quick: Quick = False, seed: shared.Seed = 0) -> 
     from collocus.reproduce.collocation_runs import QUICK, Experiments
 
     reproduce(output, replace(QUICK if quick else Experiments(), seed=seed))
+
+
+@app.command()
+def feasible(
+    output: Folder,
+    gri_mech: Annotated[
+        Path | None,
+        Option(
+            "--gri-mech",
+            "--data",
+            help="The folder that holds GRIMech_modeldata.mat and GRIMech_expdata.xls.",
+        ),
+    ] = None,
+    quick: Quick = False,
+    full: Annotated[
+        bool,
+        Option(
+            "--full",
+            help="Every fifth subspace, and 10^7 candidates for polytopes too. It takes hours.",
+        ),
+    ] = False,
+    seed: shared.Seed = 0,
+) -> None:
+    """The results of Li, Hegde, Oreluk, Packard and Frenklach, on sampling feasible sets."""
+    from collocus.reproduce.feasible import FULL, QUICK, Settings, reproduce
+
+    reproduce(
+        output, gri_mech, replace(QUICK if quick else FULL if full else Settings(), seed=seed)
+    )

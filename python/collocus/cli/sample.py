@@ -17,7 +17,13 @@ from collocus.regions.methods import SAMPLERS, Walk
 
 
 def sample(
-    region: Annotated[Path, Argument(help="A polytope: .ine, .mat, .npz, or a table of A and b.")],
+    region: Annotated[
+        Path,
+        Argument(
+            help="A polytope (.ine, .mat, .npz, or a table of A and b), a feasible set (.toml), or a B2BDC model file."
+        ),
+    ],
+    observations: shared.Observations = None,
     n: Annotated[int, Option("-n", "--draws", min=1, help="The number of draws.")] = 10_000,
     output: Annotated[
         Path | None,
@@ -37,6 +43,7 @@ def sample(
     plot: Annotated[
         Path | None, Option(help="Also draw the marginals, as .png, .svg or .pdf.")
     ] = None,
+    without: shared.Without = None,
     sheet: shared.Sheet = None,
     decimal: shared.Decimal = None,
     seed: shared.Seed = 0,
@@ -48,10 +55,14 @@ def sample(
     if isinstance(options, Walk):
         options = replace(options, chains=chains, thin=thin)
     for path in filter(None, (output, plot)):
-        check_output(path, region)
+        check_output(path, region, observations or region)
     if output:
         check_suffix(output)
-    loaded = regions.Polytope(**read_polytope(region, sheet, decimal))
+    loaded: regions.Polytope | regions.FeasibleSet
+    if observations or without or region.suffix.lower() == ".toml":
+        loaded = shared.feasible_set(region, observations, without)
+    else:
+        loaded = regions.Polytope(**read_polytope(region, sheet, decimal))
     draws = regions.sample(loaded, n, options, seed)
     write_table(dict(zip(draws.names, draws.points.T, strict=True)), output)
     if plot:

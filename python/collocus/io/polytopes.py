@@ -122,6 +122,8 @@ def _read_rows(path: PathLike, sheet: str | None, decimal: str | None) -> dict[s
     from collocus.io.tables import Layout, read_table
 
     table = read_table(path, Layout(sheet=sheet, decimal=decimal))
+    if table.skipped:
+        raise InputError(f"{path}: line {table.skipped[0]} is not a row of numbers")
     senses, columns = np.ones(len(table.lines)), []
     for j, column in enumerate(table.columns):
         words = [column.text(i) for i in range(len(senses))] if column.kind == "text" else []

@@ -71,6 +71,8 @@ class Table:
     lines: Integers
     """Each row's line in the file, from 1."""
     notes: list[str] = field(default_factory=list)
+    skipped: list[int] = field(default_factory=list)
+    """Lines within the data that were taken for notes."""
 
     @property
     def names(self) -> list[str]:
@@ -197,7 +199,12 @@ def _from_grid(grid: Grid, layout: Layout) -> Table:
         Column(names[j], r.numbers, r.is_text, cells[j], header.units[j], bool(header.names[j]))
         for j, r in enumerate(read)
     ]
-    return Table([c for c in columns if c.named or c.kind != "empty"], lines[keep], notes)
+    return Table(
+        [c for c in columns if c.named or c.kind != "empty"],
+        lines[keep],
+        notes,
+        lines[aside & (lines < lines[keep].max(initial=0))].tolist(),
+    )
 
 
 def _typed_column(name: str, array: Any, named: bool = True) -> Column:

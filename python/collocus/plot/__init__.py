@@ -3,6 +3,7 @@
 A plot of several panels takes an array of axes, or one to divide, and returns an array.
 """
 
+from collocus.plot.bounds import intervals, prediction, sensitivities
 from collocus.plot.canvas import new_axes, save
 from collocus.plot.draws import marginals, projections, trace
 from collocus.plot.outputs import convergence, distribution, importance
@@ -12,11 +13,14 @@ __all__ = [
     "convergence",
     "distribution",
     "importance",
+    "intervals",
     "marginals",
     "new_axes",
     "nodes",
     "partition",
+    "prediction",
     "projections",
     "save",
+    "sensitivities",
     "trace",
 ]

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 from collocus._options import Options
 from collocus.errors import InputError
@@ -62,4 +62,56 @@ class HitAndRun(Walk):
     name = "hit-and-run"
 
 
-SAMPLERS: tuple[type[Sampler], ...] = (Auto, Billiard, Coordinate, HitAndRun)
+@dataclass(frozen=True)
+class Population(Walk):
+    """Points that follow the bounds in from the prior, giving each separate piece its share.
+
+    It has no use for the settings of a walk.
+    """
+
+    name = "population"
+
+
+@dataclass(frozen=True, kw_only=True)
+class Rejection(Sampler):
+    bounds: str = "outer"
+    """Where the facets stand. "outer" bounds, or the "prior", give uniform draws. "inner" bounds
+    and the "sample" bounds of a pilot walk are more efficient, and may cut the set."""
+    subspace: int | None = None
+    """Draw only in the slice through the mean that this many principal axes span."""
+    pilot: int = 1_000
+    """The number of walk draws behind the principal axes and the sample bounds."""
+    cuts: int = field(default=0, metadata={"least": 0})
+    """Rounds of cuts that tighten each outer bound."""
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        _one_of(self.bounds, "bounds", ("outer", "inner", "sample", "prior"))
+
+
+@dataclass(frozen=True)
+class BoxRejection(Rejection):
+    """Independent candidates from a bounding box."""
+
+    name = "box"
+
+
+@dataclass(frozen=True)
+class PolytopeRejection(Rejection):
+    """Candidates from a walk in a bounding polytope."""
+
+    name = "polytope"
+    facets: int = 1_000
+    """Two for each direction: the principal axes, then random ones."""
+    walk: Walk = field(default_factory=Auto)
+
+
+SAMPLERS: tuple[type[Sampler], ...] = (
+    Auto,
+    Billiard,
+    Coordinate,
+    HitAndRun,
+    Population,
+    BoxRejection,
+    PolytopeRejection,
+)

@@ -99,7 +99,7 @@ def scaling(a: Floats, b: Floats) -> Floats:
 
 def _needed(result: Any) -> Any:
     if result is None:
-        raise ConvergenceError("a linear program of the scaling failed; use the default rounding")
+        raise ConvergenceError("a linear program failed; use the default method and rounding")
     return result
 
 
@@ -115,3 +115,14 @@ def scaling_for_widths(a: Floats, widths: Floats) -> Floats:
         bounds=[(1, None)] * d + [(None, None)] * 2,
     )
     return np.asarray(np.sqrt(_needed(result).x[:d]))
+
+
+def bounding_box(a: Floats, b: Floats) -> list[tuple[float, float]]:
+    """Each variable's range over a x <= b, a little widened for the solver's tolerance."""
+    spans = []
+    with progress() as report:
+        for j, axis in enumerate(np.eye(a.shape[1])):
+            report("measuring widths", j / a.shape[1])
+            low, high = (_needed(solve(sign * axis, A_ub=a, b_ub=b)).x[j] for sign in (1, -1))
+            spans.append((low - 1e-6 * (high - low), high + 1e-6 * (high - low)))
+    return spans

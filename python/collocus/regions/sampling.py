@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from typing import Any
+from dataclasses import replace
 
 import numpy as np
 
@@ -10,30 +10,13 @@ from collocus import _core
 from collocus._options import choose
 from collocus._progress import progress
 from collocus._types import Seed, as_count, as_floats, as_seed
-from collocus.draws import Draws
-from collocus.errors import (
-    ConvergenceError,
-    EmptyRegionError,
-    InputError,
-    UnboundedRegionError,
-    naming_columns,
-)
+from collocus.draws import Draws, checked_draws
+from collocus.errors import EmptyRegionError, InputError, UnboundedRegionError, naming_columns
 from collocus.regions import programs
-from collocus.regions.methods import SAMPLERS, Sampler, Walk
+from collocus.regions.feasible import FeasibleSet
+from collocus.regions.methods import SAMPLERS, Population, Sampler, Walk
 from collocus.regions.polytope import Polytope
-
-
-def checked_draws(result: dict[str, Any], names: tuple[str, ...]) -> Draws:
-    converged = result.pop("converged")
-    draws = Draws(**result, names=names)
-    if not converged:
-        raise ConvergenceError(
-            f"the {draws.method} walk froze or did not mix within its budget (worst R-hat "
-            f"{draws.rhat.max():.3g}, least effective sample size {draws.ess.min():.3g}). Use the "
-            "default method and rounding, or raise the budget",
-            draws,
-        )
-    return draws
+from collocus.regions.sample_feasible import sample_feasible
 
 
 def _interior(polytope: Polytope) -> _core.Interior:
@@ -44,8 +27,16 @@ def _interior(polytope: Polytope) -> _core.Interior:
         raise programs.explained(polytope, error) from None
 
 
-def _sample_polytope(polytope: Polytope, n: int, method: Walk, seed: int) -> Draws:
+def _sample_polytope(polytope: Polytope, n: int, method: Sampler, seed: int) -> Draws:
     interior = _interior(polytope)
+    if not interior.a.size and not isinstance(method, Walk):
+        return sample(polytope, n)
+    if isinstance(method, Population) or not isinstance(method, Walk):
+        box = {str(j): span for j, span in enumerate(programs.bounding_box(interior.a, interior.b))}
+        draws = sample_feasible(FeasibleSet(box, linear=(interior.a, interior.b)), n, method, seed)
+        return replace(
+            draws, points=interior.origin + draws.points @ interior.basis.T, names=polytope.names
+        )
     scales = np.empty(0)
     if method.rounding == "scaling" and interior.a.size:
         scales = programs.scaling(interior.a, interior.b)
@@ -53,8 +44,18 @@ def _sample_polytope(polytope: Polytope, n: int, method: Walk, seed: int) -> Dra
         return checked_draws(interior.sample(method, scales, n, seed, report), polytope.names)
 
 
+def _check_start(region: Polytope | FeasibleSet, start: object) -> None:
+    point = as_floats(start, "start").ravel()
+    if region.contains(point):
+        return
+    if isinstance(region, Polytope):
+        names = [region.constraint_names()[i] for i in np.flatnonzero(region.violations(point))]
+        raise InputError(f"start: it is outside the region, breaking {programs.listing(names)}")
+    raise InputError("start: it is outside the feasible set")
+
+
 def sample(
-    region: Polytope,
+    region: Polytope | FeasibleSet,
     n: int,
     method: str | Sampler = "auto",
     rng: Seed = None,
@@ -64,21 +65,25 @@ def sample(
     """Draws ``n`` points uniformly from a region.
 
     Args:
-        region: A ``Polytope``.
+        region: A ``Polytope`` or a ``FeasibleSet``.
         n: The number of draws.
-        method: "auto", "billiard", "coordinate" or "hit-and-run", or an options object.
+        method: "auto", "billiard", "coordinate", "hit-and-run", "population", "box" or "polytope",
+            or an options object. Of the walks, only "auto" weighs separate pieces of a set.
         rng: A seed or a NumPy Generator. One seed gives the same draws on any number of threads.
         start: A point that is known to be in the region. It is checked, and never needed.
 
     Raises:
         EmptyRegionError, UnboundedRegionError: naming the constraints or the variable at fault.
-        ConvergenceError: if the chains do not mix within the budget. It carries the draws.
+        ConvergenceError: if the chains do not mix within the budget, when it carries the draws;
+            if rejection is hopeless; or if it is undecided whether the set is empty.
     """
     options, n, seed = choose(method, SAMPLERS), as_count(n, "n"), as_seed(rng)
-    if not isinstance(region, Polytope):
-        raise InputError(f"region: expected a Polytope, got {type(region).__name__}")
-    if start is not None and (broken := region.violations(as_floats(start, "start").ravel())).any():
-        names = [region.constraint_names()[i] for i in np.flatnonzero(broken)]
-        raise InputError(f"start: it is outside the region, breaking {programs.listing(names)}")
-    assert isinstance(options, Walk)
-    return _sample_polytope(region, n, options, seed)
+    if not isinstance(region, Polytope | FeasibleSet):
+        raise InputError(
+            f"region: expected a Polytope or a FeasibleSet, got {type(region).__name__}"
+        )
+    if start is not None:
+        _check_start(region, start)
+    if isinstance(region, Polytope):
+        return _sample_polytope(region, n, options, seed)
+    return sample_feasible(region, n, options, seed)

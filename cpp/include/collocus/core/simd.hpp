@@ -28,6 +28,7 @@ struct Pack {
   friend Pack operator/(Pack a, Pack b) { return {Eigen::internal::pdiv(a.raw, b.raw)}; }
   friend Pack lesser(Pack a, Pack b) { return {Eigen::internal::pmin(a.raw, b.raw)}; }
   friend Pack greater(Pack a, Pack b) { return {Eigen::internal::pmax(a.raw, b.raw)}; }
+  friend Pack square_root(Pack a) { return {Eigen::internal::psqrt(a.raw)}; }
 
   /// a * b + c.
   friend Pack multiply_add(Pack a, Pack b, Pack c) {

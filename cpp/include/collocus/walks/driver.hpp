@@ -76,10 +76,9 @@ inline Trial try_plan(Chains& chains, const Plan& plan, const Frame& output, dou
   return trial;
 }
 
-/// `output` maps the chains' coordinates to the caller's.
-inline Draws draw_by_walking(Chains chains, const std::vector<Plan>& plans, const Frame& output,
-                             const WalkOptions& options) {
-  const double budget = 1e3 * options.budget;
+/// The plan that mixes for the least work, or the first if none mixes within the budget.
+inline std::pair<Index, Trial> choose_plan(Chains& chains, const std::vector<Plan>& plans,
+                                           const Frame& output, double budget) {
   Index choice = 0;
   Trial best;
   for (Index p = 0; p < length(plans); ++p) {
@@ -88,12 +87,20 @@ inline Draws draw_by_walking(Chains chains, const std::vector<Plan>& plans, cons
     choice = p;
     best = trial;
   }
+  return {choice, best};
+}
+
+/// `output` maps the chains' coordinates to the caller's.
+inline Draws draw_by_walking(Chains chains, const std::vector<Plan>& plans, const Frame& output,
+                             const WalkOptions& options) {
+  const double budget = 1e3 * options.budget;
+  const auto [choice, best] = choose_plan(chains, plans, output, budget);
   const Plan& plan = plans[choice];
   // The worst of many noisy estimates overstates the time, so this aims near n / 2 effective draws.
   // Cheap steps are taken more freely, since storing a draw has a cost of its own.
   const double storing = 10 * real(output.centre.size());
   Index thin = std::max<Index>(1, std::llround(best.time * (best.cost() < storing ? 1 : 0.45)));
-  if (!best.mixed) thin = 1;
+  if (!best.mixed) thin = 1;  // These draws only show the failure.
   if (options.thin > 0) thin = options.thin;
 
   Draws draws{{}, std::min(chains.size(), options.n), plan.name, thin, best.mixed, 1 / best.time};

@@ -41,13 +41,13 @@ Frame round_region(Chains& chains, Frame frame, const WarmUp& warm_up) {
   constexpr int most_rounds = 30;
   constexpr double mild = 3;  // A ratio of variances.
   const Index d = chains.dimensions();
-  const Frame same = Frame::identity(d);
   for (int round = 0; round < most_rounds; ++round) {
     const Plan plan = warm_up(frame);
+    const Frame seen_in = frame.inverse().after(plan.frame);
     const Index each = ceil_div((120 + (4 * d)) * (1 + std::min(round, 4)), chains.size());
-    if (round == 0) chains.run(plan, chains.size(), 24, same, "warming up");
+    if (round == 0) chains.run(plan, chains.size(), 24, seen_in, "warming up");
     RowMatrix points =
-        chains.run(plan, each * chains.size(), 1, same, "rounding the region").points;
+        chains.run(plan, each * chains.size(), 1, seen_in, "rounding the region").points;
     const Vector mean = points.colwise().mean();
     points.rowwise() -= mean.transpose();
     CrossCovariance seen(points);

@@ -11,14 +11,6 @@
 namespace collocus {
 namespace detail {
 
-template <class Kind, class Region, class... Settings>
-Plan plan_for(const char* name, const Frame& frame, std::shared_ptr<Region> region,
-              Settings... settings) {
-  return {name, frame, [region, settings...](const Vector& start) {
-            return std::make_unique<Kind>(region, start, settings...);
-          }};
-}
-
 /// The frame that the options ask for, and chains that have been spread over the region.
 inline Frame warm_up(const Interior& region, Chains& chains, const WalkOptions& options) {
   const Index d = region.shape.cols();

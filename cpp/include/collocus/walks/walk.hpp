@@ -21,6 +21,11 @@ struct Frame {
 
   static Frame identity(Index d) { return {Vector::Zero(d), Matrix::Identity(d, d)}; }
 
+  [[nodiscard]] Frame inverse() const {
+    const Matrix back = axes.partialPivLu().inverse();
+    return {-back * centre, back};
+  }
+
   /// This map, applied after `inner`.
   [[nodiscard]] Frame after(const Frame& inner) const {
     return {centre + axes * inner.centre, axes * inner.axes};
@@ -88,6 +93,14 @@ struct Plan {
   std::function<std::unique_ptr<Walk>(Vector start)> make;
 };
 
+template <class Kind, class Region, class... Settings>
+Plan plan_for(const char* name, const Frame& frame, std::shared_ptr<Region> region,
+              Settings... settings) {
+  return {name, frame, [region, settings...](const Vector& start) {
+            return std::make_unique<Kind>(region, start, settings...);
+          }};
+}
+
 struct Trace {
   RowMatrix points;  ///< Chain after chain.
   double work = 0;
@@ -104,15 +117,19 @@ class Chains {
   [[nodiscard]] Index size() const { return points_.cols(); }
   [[nodiscard]] Index dimensions() const { return points_.rows(); }
 
+  /// Where the chains are, in a frame's coordinates.
+  [[nodiscard]] Matrix starts(const Frame& frame) const {
+    return frame.axes.partialPivLu().solve(points_.colwise() - frame.centre);
+  }
+
   /// Keeps n points, `thin` steps apart, as `output` maps them from the plan's coordinates.
   Trace run(const Plan& plan, Index n, Index thin, const Frame& output, const char* stage) {
-    const Matrix starts =
-        plan.frame.axes.partialPivLu().solve(points_.colwise() - plan.frame.centre);
+    const Matrix begins = starts(plan.frame);
     Trace trace{RowMatrix(n, output.centre.size())};
     Vector work(size());
     std::atomic<Index> finished{0};
     parallel_for(size(), [&](Index c) {
-      const std::unique_ptr<Walk> walk = plan.make(starts.col(c));
+      const std::unique_ptr<Walk> walk = plan.make(begins.col(c));
       Random random = streams_[c];
       const Index first = chain_start(n, size(), c);
       const Index count = chain_start(n, size(), c + 1) - first;

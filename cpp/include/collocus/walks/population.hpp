@@ -1,0 +1,247 @@
+// A population that starts in the prior and follows the bounds inward, losing half its volume at
+// each level (subset simulation: Au and Beck 2001). It needs no walk to cross between separate
+// pieces, because each piece keeps the points that were in it when it broke away.
+#pragma once
+
+#include <Eigen/Cholesky>
+#include <algorithm>
+#include <cmath>
+#include <collocus/walks/driver.hpp>
+#include <collocus/walks/quadric_walks.hpp>
+#include <functional>
+#include <limits>
+#include <vector>
+
+namespace collocus {
+
+/// Constraints that can only be evaluated. For each point (a row) it gives how far each constraint
+/// (a column) is broken, with 0 or less for met. It is called on the caller's thread.
+using Oracle = std::function<Matrix(const RowMatrix& points)>;
+
+/// The share of the prior that a set fills.
+struct Volume {
+  double log_share = 0;
+  double relative_error = 0;  ///< One standard error.
+};
+
+namespace detail {
+
+/// Independent populations, whose disagreement shows the error.
+inline constexpr Index least_islands = 8;
+
+class Island {
+ public:
+  Island(const FeasibleSet& set, Oracle oracle, Index size, Random random)
+      : set_(&set),
+        oracle_(std::move(oracle)),
+        random_(random),
+        points_(RowMatrix::NullaryExpr(size, set.dimensions,
+                                       [&] { return (2 * random_.uniform()) - 1; })) {
+    const auto spread = [](const Matrix& values) -> Vector {
+      const Vector size = (values.rowwise() - values.colwise().mean()).cwiseAbs().colwise().mean();
+      return (size.array() > 0).select(size, 1.0);
+    };
+    Matrix values(size, set.constraints.size());
+    for (Index e = 0; e < values.cols(); ++e)
+      values.col(e) = evaluate(set.constraints[e].model, points_);
+    scales_ = spread(values);
+    if (oracle_) oracle_scales_ = spread(oracle_(points_));
+  }
+
+  /// Tightens the bounds to their true place. False if the points stop getting nearer to it.
+  bool descend(double progress_from, double progress_span) {
+    const Index most_levels = 200 + (40 * set_->dimensions);
+    const Index half = points_.rows() / 2;
+    for (Index levels = 0, stalled = 0; levels < most_levels && stalled < 10; ++levels) {
+      report("tightening the bounds",
+             progress_from + (progress_span * real(levels) / real(levels + 30)), 1);
+      const Vector found = excess();
+      Vector sorted = found;
+      std::nth_element(sorted.begin(), sorted.begin() + half, sorted.end());
+      const double next = std::max(sorted[half], 0.0);
+      stalled = next > level_ * (1 - 1e-6) ? stalled + 1 : 0;
+      level_ = next;
+      // Where most points tie, as on a plateau, those below the tie are the ones to follow.
+      if (level_ > 0 && (found.array() == level_).count() > half / 2 && found.minCoeff() < level_) {
+        level_ = std::max((found.array() < level_).select(found, -largest_value).maxCoeff(), 0.0);
+      }
+      keep(found);
+      move(1);
+      if (level_ == 0) return true;
+    }
+    return false;
+  }
+
+  /// Moves every point, by about `distance` standard deviations of the population.
+  void move(double distance) {
+    constexpr int most_rounds = 400;
+    constexpr double longest = 1.5;
+    FeasibleSet loose = *set_;
+    for (Index e = 0; e < scales_.size(); ++e) {
+      loose.constraints[e].lower -= level_ * scales_[e];
+      loose.constraints[e].upper += level_ * scales_[e];
+    }
+    const RowMatrix centred = points_.rowwise() - points_.colwise().mean();
+    Matrix covariance = centred.transpose() * centred / real(points_.rows());
+    covariance.diagonal() = (covariance.diagonal().array() * (1 + 1e-12)) + 1e-30;
+    const Frame frame{points_.colwise().mean(), covariance.llt().matrixL()};
+    double travelled = 0;
+    for (int round = 0; round < most_rounds * distance && travelled < 2.5 * distance * distance;
+         ++round) {
+      const double moved = step(quadric_billiard(loose, frame, {time_}));
+      travelled += moved * time_ * time_;
+      if (moved < 0.25) time_ *= 0.7;
+      if (moved > 0.5) time_ = std::min(longest, time_ * 1.2);
+    }
+  }
+
+  [[nodiscard]] const RowMatrix& points() const { return points_; }
+  [[nodiscard]] double log_share() const { return log_share_; }
+
+ private:
+  [[nodiscard]] Vector oracle_excess(const RowMatrix& points) const {
+    if (!oracle_) return Vector::Constant(points.rows(), -largest_value);
+    return (oracle_(points) * oracle_scales_.cwiseInverse().asDiagonal()).rowwise().maxCoeff();
+  }
+
+  /// For each point, the least loosening of the bounds that takes it in.
+  [[nodiscard]] Vector excess() const {
+    Vector result = oracle_excess(points_);
+    parallel_blocks(points_.rows(), row_padding, [&](Index begin, Index size) {
+      for (Index i = begin; i < begin + size; ++i) {
+        for (Index e = 0; e < scales_.size(); ++e) {
+          const Constraint& c = set_->constraints[e];
+          const double value = c.model(points_.row(i));
+          result[i] = std::max(result[i], std::max(c.lower - value, value - c.upper) / scales_[e]);
+        }
+      }
+    });
+    return result;
+  }
+
+  /// Copies the points within the level evenly over the whole population.
+  void keep(const Vector& excess) {
+    std::vector<Label> kept;
+    for (Label i = 0; i < excess.size(); ++i) {
+      if (excess[i] <= level_) kept.push_back(i);
+    }
+    const Index n = points_.rows();
+    // The point that sets the level is not evidence of the share below it.
+    log_share_ += std::log(std::max(real(length(kept)) - (level_ > 0 ? 1 : 0), 1.0) / real(n));
+    const RowMatrix old = points_;
+    const Index offset = random_.below(length(kept));
+    for (Index i = 0; i < n; ++i) points_.row(i) = old.row(kept[((i * length(kept)) + offset) / n]);
+  }
+
+  /// One step of every point, undone where the oracle refuses it. Returns the share that moved.
+  double step(const Plan& plan) {
+    RowMatrix proposed = points_;
+    const std::uint64_t seed = random_.bits();
+    parallel_blocks(points_.rows(), row_padding, [&](Index begin, Index size) {
+      const std::unique_ptr<Walk> walk = plan.make(points_.row(begin));
+      Random random(seed, begin);
+      for (Index i = begin; i < begin + size; ++i) {
+        walk->point = points_.row(i);
+        walk->advance(1, random);
+        proposed.row(i) = walk->point;
+      }
+    });
+    const Vector found = oracle_excess(proposed);
+    Index moved = 0;
+    for (Index i = 0; i < points_.rows(); ++i) {
+      if (found[i] > level_ || proposed.row(i) == points_.row(i)) continue;
+      points_.row(i) = proposed.row(i);
+      ++moved;
+    }
+    return real(moved) / real(points_.rows());
+  }
+
+  const FeasibleSet* set_;
+  Oracle oracle_;
+  Random random_;
+  RowMatrix points_;
+  Vector scales_;  ///< Each bound loosens in step with its model's spread over the prior.
+  Vector oracle_scales_;
+  double level_ = largest_value;
+  double log_share_ = 0;
+  double time_ = 1.5;
+};
+
+/// Adds islands until there are `count`. False if one does not reach the set.
+inline bool settle_islands(std::vector<Island>& islands, Index count, const FeasibleSet& set,
+                           const Oracle& oracle, Index size, std::uint64_t seed) {
+  while (length(islands) < count) {
+    islands.emplace_back(set, oracle, size, Random(seed, islands.size()));
+    if (!islands.back().descend(real(length(islands) - 1) / real(count), 1 / real(count)))
+      return false;
+  }
+  return true;
+}
+
+/// n points, with each island as a chain. Where an island is too small, it moves and is read again.
+inline RowMatrix read_islands(std::vector<Island>& islands, Index n) {
+  RowMatrix points(n, islands[0].points().cols());
+  for (Index c = 0; c < length(islands); ++c) {
+    const Index size = islands[c].points().rows();
+    const Index end = chain_start(n, length(islands), c + 1);
+    for (Index at = chain_start(n, length(islands), c); at < end; at += size) {
+      report("drawing", at, n);
+      islands[c].move(1.5);
+      const Index count = std::min(size, end - at);
+      for (Index i = 0; i < count; ++i)
+        points.row(at + i) = islands[c].points().row(i * size / count);
+    }
+  }
+  return points;
+}
+
+}  // namespace detail
+
+/// Uniform draws that give each separate piece its share. With no points, the set was not reached.
+inline Draws sample_by_population(const FeasibleSet& set, const WalkOptions& options,
+                                  const Oracle& oracle = {}) {
+  using namespace detail;
+  constexpr double enough = 3'000;  // Effective points, which fix a share to within about 0.01.
+  set.check();
+  check_walk_options(options, set.dimensions);
+  const ProgressScope scope(options.progress);
+  const Index size = std::max<Index>(2'500, 12 * set.dimensions);
+  std::vector<Island> islands;
+  Mixing mixing;
+  for (Index count = least_islands; count <= 4 * least_islands && mixing.ess < enough; count *= 2) {
+    if (!settle_islands(islands, count, set, oracle, size, options.seed))
+      return {{}, 1, "population", 1, false};
+    mixing = worst_mixing(read_islands(islands, count * size), count);
+  }
+  return {read_islands(islands, options.n),
+          std::min(length(islands), options.n),
+          "population",
+          1,
+          mixing.rhat < 1.1,
+          mixing.ess / real(length(islands) * size)};
+}
+
+/// The relative error is infinite if the set was not reached.
+inline Volume volume_by_population(const FeasibleSet& set, Index size, std::uint64_t seed,
+                                   const Oracle& oracle = {}, const Progress& progress = {}) {
+  using namespace detail;
+  set.check();
+  require(
+      size >= 4 * least_islands * (set.dimensions + 1) && size <= max_drawn_values / set.dimensions,
+      "points: must be from ", 4 * least_islands * (set.dimensions + 1), " to ",
+      max_drawn_values / set.dimensions, ", got ", size);
+  const ProgressScope scope(progress);
+  std::vector<Island> islands;
+  if (!settle_islands(islands, 2 * least_islands, set, oracle, size / (2 * least_islands), seed)) {
+    return {0, std::numeric_limits<double>::infinity()};
+  }
+  Eigen::ArrayXd shares =
+      Eigen::ArrayXd::NullaryExpr(length(islands), [&](Index c) { return islands[c].log_share(); });
+  const double top = shares.maxCoeff();
+  shares = (shares - top).exp();
+  const double count = real(shares.size());
+  return {top + std::log(shares.mean()),
+          std::sqrt((shares / shares.mean() - 1).square().sum() / (count * (count - 1)))};
+}
+
+}  // namespace collocus

@@ -8,11 +8,11 @@ import time
 from pathlib import Path
 
 import numpy as np
-from common import best_time, duration, effective_draws, heading, row
 from threadpoolctl import threadpool_limits
 
 import collocus as co
 from collocus.regions.generated import generated_set
+from common import best_time, duration, effective_draws, heading, row
 
 
 def bounds(gri):
@@ -44,12 +44,19 @@ def relaxation(gri):
         for c in gri.constraints:
             at = [0, *(1 + gri.names.index(v) for v in c.model.variables)]
             value = cp.sum(cp.multiply(c.model.matrix, z[at][:, at]))
-            rules += [value >= c.lower + g * (c.value - c.lower), value <= c.upper - g * (c.upper - c.value)]
+            rules += [
+                value >= c.lower + g * (c.value - c.lower),
+                value <= c.upper - g * (c.upper - c.value),
+            ]
         return cp.Problem(cp.Maximize(g), rules).solve(solver=cp.SCS)
 
     (ours, found), (theirs, value) = best_time(lambda: gri.consistency(cuts=0)), best_time(peer, 1)
     heading("plain relaxation", "CVXPY with SCS", "ratio")
-    row(f"{found.outer:.4f} in {duration(ours)}", f"{value:.4f} in {duration(theirs)}", f"{theirs / ours:.0f}x")
+    row(
+        f"{found.outer:.4f} in {duration(ours)}",
+        f"{value:.4f} in {duration(theirs)}",
+        f"{theirs / ours:.0f}x",
+    )
 
 
 def emcee_rate(region, starts, move, steps=1500):
@@ -72,7 +79,9 @@ def emcee_rate(region, starts, move, steps=1500):
     seconds, chain = time.perf_counter() - start, sampler.get_chain()
     # Walkers that barely move still count as one draw each, but emcee was handed those.
     moved = np.min(((chain[-1] - starts) ** 2).mean(axis=0) / (2 * starts.var(axis=0)))
-    return effective_draws(chain.swapaxes(0, 1).reshape(-1, starts.shape[1]), len(starts)) / seconds, len(starts) * moved / seconds
+    return effective_draws(
+        chain.swapaxes(0, 1).reshape(-1, starts.shape[1]), len(starts)
+    ) / seconds, len(starts) * moved / seconds
 
 
 def sampling(gri):
@@ -83,7 +92,9 @@ def sampling(gri):
     with threadpool_limits(1):
         one, draws = best_time(lambda: co.sample(region, 20_000, rng=1), 2, 6)
         tried = (moves.StretchMove(1.1), moves.DEMove(gamma0=0.01), moves.DEMove(gamma0=0.02))
-        rates = np.array([emcee_rate(region, draws.points[::78][:256], move, 6000) for move in tried])
+        rates = np.array(
+            [emcee_rate(region, draws.points[::78][:256], move, 6000) for move in tried]
+        )
     ours, (theirs, net) = effective_draws(draws.points, draws.chains) / one, rates.max(axis=0)
     heading("ours, ESS/s", "emcee, ESS/s", "ratio", "emcee's renewed walkers/s", "2 threads")
     row(f"{ours:,.0f}", f"{theirs:.1f}", f"{ours / theirs:.0f}x", f"{net:.1f}", f"{one / two:.2f}x")
@@ -92,10 +103,18 @@ def sampling(gri):
 def pieces(_):
     heading("dimensions", "half-width", "method", "share, exactly 0.833", "time")
     for d, thin in ((2, 1e-4), (5, 0.01), (10, 0.002), (20, 0.1), (20, 0.01)):
-        turn, names = np.linalg.qr(np.random.default_rng(d).normal(size=(d, d)))[0], [f"x{j}" for j in range(d)]
+        turn, names = (
+            np.linalg.qr(np.random.default_rng(d).normal(size=(d, d)))[0],
+            [f"x{j}" for j in range(d)],
+        )
         gap = co.Quadratic(names, np.outer(np.r_[0, turn[0]], np.r_[0, turn[0]]))
-        limits = [co.Constraint("gap", gap, 0.125**2, None), co.Constraint("t", co.Linear(names, turn[0]), -0.375, 0.175)]
-        limits += [co.Constraint(f"s{j}", co.Linear(names, turn[j]), -thin, thin) for j in range(1, d)]
+        limits = [
+            co.Constraint("gap", gap, 0.125**2, None),
+            co.Constraint("t", co.Linear(names, turn[0]), -0.375, 0.175),
+        ]
+        limits += [
+            co.Constraint(f"s{j}", co.Linear(names, turn[j]), -thin, thin) for j in range(1, d)
+        ]
         region = co.FeasibleSet(dict.fromkeys(names, (-1, 1)), limits)
         seconds, draws = best_time(lambda region=region: co.sample(region, 20_000, rng=1), 1)
         row(d, thin, draws.method, f"{np.mean(draws.points @ turn[0] < 0):.3f}", duration(seconds))
@@ -104,7 +123,10 @@ def pieces(_):
 def draws(gri):
     region = gri.without("f5")
     points = co.sample(region, 20_000, rng=1)
-    y, rule = np.column_stack([c.model(points) for c in region.constraints]), co.build_rule(points, 200)
+    y, rule = (
+        np.column_stack([c.model(points) for c in region.constraints]),
+        co.build_rule(points, 200),
+    )
     chosen = np.random.default_rng(0).integers(len(y), size=(200, 200))
     random = np.median(np.abs(y[chosen].mean(axis=1) - y.mean(axis=0)), axis=0)
     ratio = np.median(np.abs(rule.mean(y[rule.rows]) - y.mean(axis=0)) / random)
@@ -116,7 +138,9 @@ def draws(gri):
 
 if __name__ == "__main__":
     folder = Path(sys.argv[1]) / "gri-mech"
-    whole = co.FeasibleSet.from_b2bdc(folder / "GRIMech_modeldata.mat", folder / "GRIMech_expdata.xls")
+    whole = co.FeasibleSet.from_b2bdc(
+        folder / "GRIMech_modeldata.mat", folder / "GRIMech_expdata.xls"
+    )
     for part in (bounds, relaxation, sampling, pieces, draws):
         if part.__name__ in sys.argv[2:] or len(sys.argv) == 2:
             part(whole)

@@ -1,4 +1,5 @@
 import os
+import signal
 from pathlib import Path
 
 import pytest
@@ -39,3 +40,8 @@ def pytest_sessionfinish(session):
     if skipped and DATA.is_dir():
         print("\nTests were skipped although the real data files are present.")
         session.exitstatus = pytest.ExitCode.TESTS_FAILED
+
+
+def pytest_configure():
+    # A shell starts background jobs with Ctrl-C ignored, and child processes would inherit that.
+    signal.signal(signal.SIGINT, signal.default_int_handler)

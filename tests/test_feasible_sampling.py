@@ -225,7 +225,10 @@ def test_two_walks_agree_on_gri_mech_and_a_rule_serves_it(data):
     region = co.FeasibleSet.from_b2bdc(
         folder / "GRIMech_modeldata.mat", folder / "GRIMech_expdata.xls"
     ).without("f5")
-    draws, chords = co.sample(region, N, rng=0), co.sample(region, 1000, "hit-and-run", rng=0).points
+    draws, chords = (
+        co.sample(region, N, rng=0),
+        co.sample(region, 1000, "hit-and-run", rng=0).points,
+    )
     assert region.contains(draws).all()
     mean, variance = draws.points.mean(axis=0), draws.points.var(axis=0)
     assert max(worst_z(chords, mean), worst_z((chords - mean) ** 2, variance)) < 5

@@ -47,6 +47,13 @@ void bind_rules(py::module_& m) {
                              return replace(samples, rule, failed, {{0, 0, progress}, noise});
                            }));
   });
+  m.def("subset", [](py::handle set, py::handle object, const std::vector<Label>& kept,
+                     double noise, py::handle report) {
+    return to_dict(on_rule(set, object, report,
+                           [&](const Samples& samples, const Rule& rule, const Progress& progress) {
+                             return subset(samples, rule, kept, {{0, 0, progress}, noise});
+                           }));
+  });
   m.def("preview", [](py::handle set, py::handle object, py::handle report) {
     const Preview p = on_rule(set, object, report, &preview);
     return py::make_tuple(p.mean, p.covariance, p.fourth_moment, p.beyond);

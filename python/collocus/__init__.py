@@ -1,7 +1,11 @@
-"""Uncertainty quantification for correlated inputs and expensive simulators."""
+"""Uncertainty quantification for correlated inputs and expensive simulators.
+
+Rules load with the package. Regions, studies and plots load on first use.
+"""
 
 from importlib import import_module
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from collocus import _core
 from collocus.comparison import compare
@@ -10,35 +14,9 @@ from collocus.errors import (
     ConvergenceError,
     EmptyRegionError,
     InputError,
+    RunError,
     UnboundedRegionError,
     UnsupportedWarning,
-)
-from collocus.regions import (
-    Auto,
-    Billiard,
-    BlackBox,
-    BoxRejection,
-    Consistency,
-    Constraint,
-    Coordinate,
-    FeasibleSet,
-    HitAndRun,
-    Linear,
-    Polytope,
-    PolytopeRejection,
-    Population,
-    Prediction,
-    Quadratic,
-    Rational,
-    RejectionCheck,
-    Volume,
-    check_rejection,
-    compare_draws,
-    fit_function,
-    fit_model,
-    leave_one_out,
-    sample,
-    volume_quantiles,
 )
 from collocus.rules import (
     PCA,
@@ -53,6 +31,36 @@ from collocus.rules import (
     build_rule,
     preview,
 )
+
+if TYPE_CHECKING:
+    from collocus.regions import (
+        Auto,
+        Billiard,
+        BlackBox,
+        BoxRejection,
+        Consistency,
+        Constraint,
+        Coordinate,
+        FeasibleSet,
+        HitAndRun,
+        Linear,
+        Polytope,
+        PolytopeRejection,
+        Population,
+        Prediction,
+        Quadratic,
+        Rational,
+        RejectionCheck,
+        Volume,
+        check_rejection,
+        compare_draws,
+        fit_function,
+        fit_model,
+        leave_one_out,
+        sample,
+        volume_quantiles,
+    )
+    from collocus.study import Program, Status, Study, propagate
 
 __version__ = "0.1.0"
 
@@ -82,11 +90,15 @@ __all__ = [
     "PowerMean",
     "Prediction",
     "Preview",
+    "Program",
     "Quadratic",
     "Random",
     "Rational",
     "RejectionCheck",
     "Rule",
+    "RunError",
+    "Status",
+    "Study",
     "UnboundedRegionError",
     "UnsupportedWarning",
     "Volume",
@@ -99,16 +111,23 @@ __all__ = [
     "get_include",
     "leave_one_out",
     "preview",
+    "propagate",
     "sample",
     "volume_quantiles",
 ]
 
 
 def __getattr__(name: str) -> object:
-    """Loads submodules such as ``collocus.plot`` on first use."""
-    if name in ("datasets", "genz", "grids", "plot"):
+    if name in ("datasets", "genz", "grids", "plot", "regions", "study"):
         return import_module(f"collocus.{name}")
+    for package in ("regions", "study") if name in __all__ else ():
+        if name in (module := import_module(f"collocus.{package}")).__all__:
+            return getattr(module, name)
     raise AttributeError(f"module 'collocus' has no attribute {name!r}")
+
+
+def __dir__() -> list[str]:
+    return sorted({*globals(), *__all__})
 
 
 def get_include() -> str:

@@ -30,6 +30,9 @@ def refine(
 def replace(
     samples: object, rule: object, failed: list[int], noise: float, report: Report, /
 ) -> dict[str, Any]: ...
+def subset(
+    samples: object, rule: object, kept: list[int], noise: float, report: Report, /
+) -> dict[str, Any]: ...
 def preview(
     samples: object, rule: object, report: Report, /
 ) -> tuple[float, float, float, float]: ...

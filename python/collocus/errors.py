@@ -27,6 +27,10 @@ class ConvergenceError(RuntimeError):
         self.draws = draws
 
 
+class RunError(RuntimeError):
+    """A study has stopped. Every finished result is kept, and running again resumes."""
+
+
 class UnsupportedWarning(UserWarning):
     """A figure rests on more than the runs can show."""
 

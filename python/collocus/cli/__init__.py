@@ -8,8 +8,8 @@ from typing import Annotated
 import typer
 
 import collocus
-from collocus.cli import bounds, demo, reproduce, rule, sample
-from collocus.errors import ConvergenceError, InputError
+from collocus.cli import bounds, demo, reproduce, rule, sample, study
+from collocus.errors import ConvergenceError, InputError, RunError
 
 app = typer.Typer(
     no_args_is_help=True,
@@ -18,7 +18,18 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
     context_settings={"help_option_names": ["-h", "--help"]},
 )
-for _command in (rule.rule, sample.sample, bounds.check, bounds.predict, demo.demo):
+for _command in (
+    rule.rule,
+    sample.sample,
+    bounds.check,
+    bounds.predict,
+    study.init,
+    study.run,
+    study.collect,
+    study.refine,
+    study.report,
+    demo.demo,
+):
     app.command()(_command)
 app.add_typer(reproduce.app, name="reproduce")
 
@@ -46,7 +57,7 @@ def main(arguments: list[str] | None = None) -> None:
     except InputError as error:
         print(f"Error: {error}", file=sys.stderr)
         sys.exit(2)
-    except ConvergenceError as error:
+    except (ConvergenceError, RunError) as error:
         print(f"Error: {error}", file=sys.stderr)
         sys.exit(1)
     except MemoryError:

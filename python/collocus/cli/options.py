@@ -3,15 +3,20 @@
 from __future__ import annotations
 
 import sys
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
+from dataclasses import fields
 from pathlib import Path
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated, Any
 
 from typer import Argument, Option
 
 from collocus.errors import InputError
 from collocus.regions import FeasibleSet
 from collocus.rules import Kernel
+from collocus.rules.methods import METHODS
+
+if TYPE_CHECKING:
+    from collocus.io.inputs import Inputs
 
 Noise = Annotated[
     float, Option(min=0, help="A noisy simulator's noise, as a share of the output's deviation.")
@@ -73,6 +78,24 @@ def feasible_set(path: Path, observations: Path | None, without: list[str] | Non
     known = {c.name for c in whole.constraints}
     names = [n for item in without or () for n in ([item] if item in known else item.split(","))]
     return whole.without(*names) if names else whole
+
+
+Runs = Annotated[int, Option("-k", "--runs", min=1, help="The number of runs.")]
+Method = Annotated[
+    str, Option(metavar="NAME", help=f"One of {', '.join(m.name for m in METHODS)}.")
+]
+
+
+def table_inputs(path: Path, given: Mapping[str, Any]) -> Inputs:
+    """Reads a table by a command's options, which have the names of the reader's settings."""
+    from collocus.io.inputs import Choices, select_inputs
+    from collocus.io.tables import Layout, read_table
+
+    layout, choices = (
+        {f.name: given[f.name] for f in fields(kind) if given[f.name] is not None}
+        for kind in (Layout, Choices)
+    )
+    return select_inputs(read_table(path, Layout(**layout)), Choices(**choices))
 
 
 def method_with(name: str, noise: float) -> str | Kernel:

@@ -13,12 +13,11 @@ from collocus.io.files import check_output
 from collocus.io.write import check_suffix, write_table
 from collocus.rules import build_rule
 from collocus.rules.fidelity import preview_lines
-from collocus.rules.methods import METHODS
 
 
 def rule(
     data: Annotated[Path, Argument(help="Delimited text, a workbook, Parquet or .npy.")],
-    k: Annotated[int, Option("-k", "--runs", min=1, help="The number of runs.")],
+    k: shared.Runs,
     output: Annotated[
         Path | None,
         Option(
@@ -27,9 +26,7 @@ def rule(
             help="The nodes, as .csv, .tsv, .parquet or .npy. By default, CSV on standard output.",
         ),
     ] = None,
-    method: Annotated[
-        str, Option(metavar="|".join(m.name for m in METHODS), help="How to choose the nodes.")
-    ] = "kernel",
+    method: shared.Method = "kernel",
     columns: shared.Columns = None,
     exclude: shared.Exclude = None,
     weights: shared.Weights = None,
@@ -56,19 +53,12 @@ def rule(
     seed: shared.Seed = 0,
 ) -> None:
     """Choose k weighted runs that stand for a table of measurements."""
-    from collocus.io.inputs import Choices, select_inputs
-    from collocus.io.tables import Layout, read_table
-
+    given = locals()
     for path in filter(None, (output, save, plot)):
         check_output(path, data)
     if output:
         check_suffix(output)
-    inputs = select_inputs(
-        read_table(data, Layout(sheet, delimiter, decimal, header)),
-        Choices(
-            columns or (), exclude or (), weights, strata, angles or (), missing or (), real or ()
-        ),
-    )
+    inputs = shared.table_inputs(data, given)
     build = partial(
         build_rule,
         inputs,

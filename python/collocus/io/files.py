@@ -20,10 +20,10 @@ def decode(data: bytes) -> str:
 
 
 @contextmanager
-def reading(path: PathLike, kind: str) -> Iterator[BinaryIO]:
+def reading(path: PathLike | BinaryIO, kind: str) -> Iterator[BinaryIO]:
     """Opens ``path``. Any failure in the block means that the file is not ``kind``."""
     try:
-        file = Path(path).open("rb")  # noqa: SIM115
+        file = Path(path).open("rb") if isinstance(path, str | os.PathLike) else path  # noqa: SIM115
     except OSError as error:
         raise InputError(f"cannot read {path}: {error.strerror}") from None
     with file:
@@ -38,8 +38,11 @@ def reading(path: PathLike, kind: str) -> Iterator[BinaryIO]:
 
 
 @contextmanager
-def replacing(path: PathLike) -> Iterator[BinaryIO]:
+def replacing(path: PathLike | BinaryIO) -> Iterator[BinaryIO]:
     """Yields a file that takes the place of ``path`` only once it is whole and on disk."""
+    if not isinstance(path, str | os.PathLike):
+        yield path
+        return
     try:
         if Path(path).exists() and not Path(path).is_file():  # A pipe or device is written to.
             with Path(path).open("wb") as file:

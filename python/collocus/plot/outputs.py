@@ -61,7 +61,13 @@ def _one_output(estimate: Estimate, output: str | int | None) -> tuple[Estimate,
     if output is None and estimate.outputs.shape[1] > 1:
         raise InputError("output: the estimate has several outputs; choose one by name or position")
     names = estimate.output_names
-    name = output if isinstance(output, str) else names[output or 0] if names else "output"
+    name = (
+        output
+        if isinstance(output, str)
+        else names[output or 0]
+        if names and len(names) == estimate.outputs.shape[1]
+        else "output"
+    )
     return (estimate[output or 0] if estimate.shape else estimate), canvas.literal(name, 60)
 
 
@@ -80,7 +86,11 @@ def distribution(
         label=f"surrogate (quality {estimate.quality:.2f})",
     )
     mean, error = float(estimate.mean), float(estimate.error)
-    ax.axvline(mean, color=canvas.ACCENT, label="mean and its error bar")
+    ax.axvline(
+        mean,
+        color=canvas.ACCENT,
+        label=f"{'mean' if estimate.powers is None else 'power mean'} and its error bar",
+    )
     if np.isfinite(error):
         ax.axvspan(mean - error, mean + error, color=canvas.ACCENT, alpha=0.2)
     ax.plot(
@@ -108,7 +118,8 @@ def importance(
     bars = ax.barh(range(len(order)), shares[order], color=canvas.SECOND)
     ax.set_yticks(range(len(order)), [canvas.literal(names[j]) for j in order])
     ax.bar_label(bars, fmt="{:.0%}", padding=2)
-    ax.xaxis.set_major_formatter(PercentFormatter(1))
-    ax.margins(x=0.1)
+    ax.xaxis.set_major_formatter(PercentFormatter(1, decimals=0))
+    ax.locator_params(axis="x", nbins=5)
+    ax.margins(x=0.15)
     ax.set_xlabel(f"share of the variance of {name}")
     return ax

@@ -11,7 +11,7 @@ import numpy as np
 
 from collocus import _core
 from collocus._progress import progress
-from collocus._types import Flags, Floats, Value, as_floats, as_number, shaped
+from collocus._types import Flags, Floats, Value, as_floats, as_number, read_only, shaped
 from collocus.errors import InputError, UnsupportedWarning, naming_columns
 from collocus.rules.samples import SampleSet, points_for
 
@@ -19,12 +19,16 @@ if TYPE_CHECKING:
     from collocus.rules.rule import Rule
 
 
-def _with_error(mean: Value, error: Value) -> str:
+def with_error(mean: Value, error: Value) -> str:
     if np.ndim(mean):
-        return f"{np.size(mean)} outputs"
+        return f"{np.size(mean)} values"
     mean, error = float(mean), float(error)
-    digits = 6 if not 0 < error < np.inf or not mean else np.log10(abs(mean) / error) + 2
-    return f"{mean:.{int(np.clip(np.ceil(digits), 2, 15))}g} +- {error:.2g}"
+    digits = (
+        6
+        if not 0 < error < np.inf or not mean
+        else np.floor(np.log10(abs(mean))) - np.floor(np.log10(error)) + 2
+    )
+    return f"{mean:.{int(np.clip(digits, 2, 15))}g} +- {error:.2g}"
 
 
 @dataclass(frozen=True, repr=False)
@@ -36,7 +40,7 @@ class PowerMean:
     m: float
 
     def __repr__(self) -> str:
-        return f"PowerMean({_with_error(self.mean, self.error)}, m={self.m:g})"
+        return f"PowerMean({with_error(self.mean, self.error)}, m={self.m:g})"
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -48,7 +52,11 @@ class Estimate:
     outputs: Floats
     """(k, outputs), whatever shape was given."""
     shape: tuple[int, ...]
-    output_names: tuple[str, ...] | None = None
+    layout: dict[str, tuple[int, ...]] | None = None
+    """Each named output's shape, in the order of the columns."""
+    powers: Floats | None = None
+    """For each column, the order of its mean, if a study declared power means."""
+    notes: tuple[str, ...] = ()
 
     def __post_init__(self) -> None:
         _ = self._fit  # Bad outputs are reported now, not on first use.
@@ -58,7 +66,26 @@ class Estimate:
         return {key: value for key, value in vars(self).items() if key != "_fit"}
 
     def __repr__(self) -> str:
-        return f"Estimate({_with_error(self.mean, self.error)}, from {len(self.rule)} runs)"
+        return f"Estimate({self.answer}, from {len(self.rule)} runs)"
+
+    @property
+    def answer(self) -> str:
+        return with_error(self.mean, self.error)
+
+    @property
+    def output_names(self) -> tuple[str, ...] | None:
+        return None if self.layout is None else tuple(self.layout)
+
+    @cached_property
+    def _mean_and_error(self) -> Floats:
+        both = np.array([self._fit.mean, self._fit.error])
+        for m in () if self.powers is None else np.unique(self.powers[self.powers != 1]):
+            at = np.equal(self.powers, m)  # type: ignore[call-overload]
+            with progress() as report:
+                both[:, at] = _core.power_mean(
+                    self.source, self.rule, self.outputs[:, at], m, report
+                )
+        return read_only(both)
 
     @cached_property
     def _fit(self) -> _core.Fit:
@@ -67,7 +94,7 @@ class Estimate:
 
     @property
     def mean(self) -> Value:
-        return shaped(self._fit.mean, self.shape)
+        return shaped(self._mean_and_error[0], self.shape)
 
     @property
     def std(self) -> Value:
@@ -76,7 +103,7 @@ class Estimate:
     @property
     def error(self) -> Value:
         """A half-width: ``mean +- error`` holds the mean over all rows about 19 times in 20."""
-        return shaped(self._fit.error, self.shape)
+        return shaped(self._mean_and_error[1], self.shape)
 
     @property
     def noise(self) -> Value:
@@ -94,8 +121,15 @@ class Estimate:
 
         More runs do not lower it. It is None, for unknown, if the rows have weights.
         """
-        with progress() as report:
-            error = self._fit.table_error(self.source, report)
+        if self.powers is None:
+            with progress() as report:
+                error = self._fit.table_error(self.source, report)
+        else:
+            scale = np.where(self.powers == 1, 1, self._mean_and_error[0] + 1e-300)
+            raised = Estimate(
+                self.rule, self.source, (self.outputs / scale) ** self.powers, scale.shape
+            )
+            error = np.asarray(raised.table_error, dtype=float) * scale / self.powers
         return None if np.isnan(error).any() else shaped(error, self.shape)
 
     def power_mean(self, m: float) -> PowerMean:
@@ -163,8 +197,21 @@ class Estimate:
 
     def __getitem__(self, output: str | int) -> Estimate:
         """The estimate of one output, by name or position."""
-        names = self.output_names or ()
-        if isinstance(output, str) and output not in names:
-            raise InputError(f"there is no output {output!r} among {list(names)}")
-        column = names.index(output) if isinstance(output, str) else output
-        return Estimate(self.rule, self.source, self.outputs[:, [column]], ())
+        columns: Any = np.arange(self.outputs.shape[1])
+        shape: tuple[int, ...] = ()
+        if not isinstance(output, str):
+            columns = columns[[output]]
+        elif self.layout is not None and output in self.layout:
+            ends = np.cumsum([np.prod(s, dtype=int) for s in self.layout.values()])
+            columns = np.split(columns, ends)[list(self.layout).index(output)]
+            shape = self.layout[output]
+        else:
+            raise InputError(f"there is no output {output!r} among {list(self.layout or ())}")
+        powers = (
+            None
+            if self.powers is None or (self.powers[columns] == 1).all()
+            else self.powers[columns]
+        )
+        return Estimate(
+            self.rule, self.source, self.outputs[:, columns], shape, None, powers, self.notes
+        )

@@ -2,9 +2,9 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Set
+from collections.abc import Callable, Iterable, Set
 from dataclasses import dataclass, fields
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, BinaryIO
 
 import numpy as np
 
@@ -107,9 +107,15 @@ class Rule:
         that the rule was built from.
         """
         values, shape = _outputs(y)
-        names = tuple(map(str, getattr(y, "columns", ()))) or None
+        layout: dict[str, tuple[int, ...]] = {str(name): () for name in getattr(y, "columns", ())}
         source = self.source.with_values(samples)
-        return Estimate(self, source, read_only(values.copy()), shape, names)
+        return Estimate(
+            self,
+            source,
+            read_only(values.copy()),
+            shape,
+            layout if len(layout) == values.shape[1] else None,
+        )
 
     def _revised(
         self, revise: Callable[..., dict[str, Any]], change: object, samples: object
@@ -137,22 +143,31 @@ class Rule:
         listed = [as_count(position, "failed", least=0) for position in positions.tolist()]
         return self._revised(_core.replace, listed, samples)
 
+    def subset(self, positions: Any, *, samples: object = None) -> Rule:
+        """The nodes at these positions alone, weighed afresh to stand for all the samples."""
+        kept = [
+            as_count(position, "positions", least=0) for position in np.ravel(positions).tolist()
+        ]
+        return self._revised(_core.subset, kept, samples)
+
     def preview(self, *, samples: object = None) -> Preview:
         """How well the rule keeps the samples' means, covariances and tails."""
         source = self.source.with_values(samples)
         with naming_columns(source.names), progress() as report:
             return Preview(len(self), *_core.preview(source, self, report))
 
-    def to_columns(self) -> dict[str, Floats | Integers | list[object]]:
+    def to_columns(
+        self, reserved: Iterable[str] = ()
+    ) -> dict[str, Floats | Integers | list[object]]:
         """The node table: ``id``, ``weight``, the inputs, then ``stratum`` if there are strata.
 
-        An input that has one of those names gets ``_input`` added to it.
+        An input that has one of those names, or a ``reserved`` one, gets ``_input`` added to it.
         """
         columns: dict[str, Floats | Integers | list[object]] = {
             "id": np.arange(len(self)),
             "weight": self.weights,
         }
-        reserved = {"id", "weight"} if self.strata is None else {"id", "weight", "stratum"}
+        reserved = {"id", "weight", *reserved, *(() if self.strata is None else ["stratum"])}
         for name, values in zip(self.names, self.nodes.T, strict=True):
             free = name
             while free in reserved or (free != name and free in self.names):
@@ -168,10 +183,10 @@ class Rule:
 
         return pd.DataFrame(self.to_columns())
 
-    def save(self, path: PathLike) -> None:
+    def save(self, path: PathLike | BinaryIO) -> None:
         """Writes everything but the samples' values to a NumPy ``.npz`` archive at ``path``."""
         storage.save({field.name: getattr(self, field.name) for field in fields(self)}, path)
 
     @classmethod
-    def load(cls, path: PathLike) -> Rule:
+    def load(cls, path: PathLike | BinaryIO) -> Rule:
         return cls(**storage.load(path))

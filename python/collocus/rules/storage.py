@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import json
-from typing import Any
+from typing import Any, BinaryIO
 
 import numpy as np
 
@@ -20,7 +20,7 @@ _SCALARS = ("method", "sum_of_squares", "exact", "fingerprint", "noise")
 _SOURCE_LISTS = ("names", "periods", "stratum_names")
 
 
-def save(rule: dict[str, Any], path: PathLike) -> None:
+def save(rule: dict[str, Any], path: PathLike | BinaryIO) -> None:
     source = rule["source"]
     header = {"format": FORMAT, "version": VERSION}
     header |= {key: rule[key] for key in _SCALARS}
@@ -44,7 +44,7 @@ def _check(rule: dict[str, Any]) -> None:
         raise ValueError("a node's stratum has no name")
 
 
-def load(path: PathLike) -> dict[str, Any]:
+def load(path: PathLike | BinaryIO) -> dict[str, Any]:
     with reading(path, "a rule file") as file, np.lib.npyio.NpzFile(file) as archive:
         header = json.loads(archive["header"].item())
         if header["format"] != FORMAT:

@@ -177,7 +177,8 @@ class Barrier {
     if (slice_ != nullptr) step = *slice_ * step;
     const double here = height(x_);
     for (int halving = 0; halving < 50; ++halving) {
-      const double t = std::ldexp(std::min(1.0, longest_ / step.head(d_).cwiseAbs().maxCoeff()), -halving);
+      const double t =
+          std::ldexp(std::min(1.0, longest_ / step.head(d_).cwiseAbs().maxCoeff()), -halving);
       if (height(x_ + t * step) > here - (0.1 * t * gain)) continue;
       x_ += t * step;
       return gain > 0.05 || (shift_ > 0 && gain > 1e-4) || stiffening > 1;
@@ -242,7 +243,8 @@ inline Optima maximise_margin(const FeasibleSet& set, const View& starts, bool s
     report("searching for feasible points", s, starts.rows());
     // Seeking the margin loosens every bound at once, which can funnel all starts into one piece.
     const bool stays_near = settle && s % 4 != 0;
-    Barrier search(set, Barrier::Goal::margin, stays_near ? approach(set, row_of(starts, s)) : row_of(starts, s));
+    Barrier search(set, Barrier::Goal::margin,
+                   stays_near ? approach(set, row_of(starts, s)) : row_of(starts, s));
     // A heavy barrier leads the first search to the middle. A light one keeps the others apart.
     const double first =
         (s == 0 ? 1 : 0.1) * std::max(1.0, std::abs(search.margin())) / real(set.dimensions);

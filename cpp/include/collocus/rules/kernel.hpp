@@ -53,6 +53,25 @@ Index find_row(const Matrix& nodes, const Point& point) {
   return -1;
 }
 
+/// Closes the candidates for which two of the three nearest runs have failed, if enough are left.
+/// A lone failure is best replaced nearby, but a second one there marks a part that cannot be run.
+inline void shun_failures(const Matrix& candidates, const Matrix& failed, Index paid, Index budget,
+                          Eigen::ArrayXd& open) {
+  if (failed.rows() < 2 || paid < 2) return;
+  const auto second_nearest = [](const auto& runs, const auto& point) {
+    Vector distances = (runs.rowwise() - point).rowwise().squaredNorm();
+    std::partial_sort(distances.begin(), distances.begin() + 2, distances.end());
+    return distances[1];
+  };
+  Eigen::ArrayXd safe = open;
+  parallel_for(candidates.rows() - paid, [&](Index i) {
+    const RowVector point = candidates.row(paid + i);
+    if (second_nearest(failed, point) < second_nearest(candidates.topRows(paid), point))
+      safe[paid + i] = 0;
+  });
+  if ((safe > 0).count() >= paid + (2 * budget)) open = safe;
+}
+
 struct Solution {
   Vector weights;
   Index faults = 0;  ///< Two for each node short of the budget, and one if the means are not exact.
@@ -109,9 +128,11 @@ inline Rule grow(const Population& population, const Matrix& paid, const Matrix&
   require(available + paid.rows() > 0, "every row has failed, so there is none left to choose");
   exact = exact && available <= budget;
   if (!exact) {
+    const Cloud<double> candidates = data.embedding().map(points);
+    shun_failures(candidates.points(), data.embedding().map(failed).points(), paid.rows(), budget,
+                  open);
     const auto solve = [&](bool cautious) {
-      const Objective objective(data, data.embedding().map(points), drawn, k, options.noise,
-                                options.seed, cautious);
+      const Objective objective(data, candidates, drawn, k, options.noise, options.seed, cautious);
       return search_weights(objective, open, paid.rows(), std::min(budget, available),
                             cautious ? 0 : 20);
     };

@@ -10,6 +10,15 @@
 namespace collocus {
 namespace detail {
 
+inline Rule take_nodes(const Rule& rule, const std::vector<Label>& kept) {
+  Rule part = rule;
+  part.nodes = View(rule.nodes).take(kept);
+  part.weights = rule.weights(kept);
+  if (rule.rows.size() > 0) part.rows = rule.rows(kept);
+  if (rule.strata.size() > 0) part.strata = rule.strata(kept);
+  return part;
+}
+
 /// A rule being changed stratum by stratum. Each stratum's places keep their order.
 class Revision {
  public:
@@ -65,7 +74,7 @@ class Revision {
   }
 
   /// Fills the open places, and returns those that no row was found for.
-  std::vector<Label> fill(const KernelOptions& options) {
+  std::vector<Label> fill(const KernelOptions& options, bool reweigh_all = false) {
     std::vector<Label> unfilled;
     bool exact = true;
     for (Label s = 0; s < length(places_); ++s) {
@@ -75,7 +84,7 @@ class Revision {
         return std::pair(!is_paid(a), a) < std::pair(!is_paid(b), b);
       });
       const Index paid = std::count_if(places.begin(), places.end(), is_paid);
-      if (paid == length(places)) {
+      if (paid == length(places) && (!reweigh_all || places.empty())) {
         exact = exact && (rule_.exact || places.empty() ||
                           (rule_.rows.size() > 0 && paid == census_.strata[s].size()));
         continue;
@@ -95,12 +104,7 @@ class Revision {
     for (Label i = 0; i < length(vacant_); ++i) {
       if (std::find(places.begin(), places.end(), i) == places.end()) kept.push_back(i);
     }
-    Rule rule = rule_;
-    rule.nodes = View(rule_.nodes).take(kept);
-    rule.weights = rule_.weights(kept);
-    if (rule.rows.size() > 0) rule.rows = rule_.rows(kept);
-    if (rule.strata.size() > 0) rule.strata = rule_.strata(kept);
-    return rule;
+    return take_nodes(rule_, kept);
   }
 
  private:
@@ -155,6 +159,20 @@ inline Rule replace(const Samples& samples, const Rule& rule, const std::vector<
         text("failed: no other row of the samples can stand in for node ", unfilled[0]));
   }
   return revision.without({});
+}
+
+/// The `kept` nodes alone, weighed afresh to stand for all the samples.
+inline Rule subset(const Samples& samples, const Rule& rule, const std::vector<Label>& kept,
+                   const KernelOptions& options = {}) {
+  using namespace detail;
+  const ProgressScope scope(options.progress);
+  nodes_by_stratum(rule, samples, census_for(samples, rule.fingerprint));
+  for (const Label node : kept) {
+    require(node >= 0 && node < rule.nodes.rows(), "positions: there is no node ", node, " among ",
+            rule.nodes.rows());
+  }
+  Revision revision(samples, take_nodes(rule, kept));
+  return revision.without(revision.fill(options, true));
 }
 
 }  // namespace collocus

@@ -93,13 +93,14 @@ class QuadricBilliard final : public Billiard {
     }
     const Quadric& quadric = table_->quadrics[wall];
     const Labels& at = quadric.variables;
+    const Index curved = table_->groups[wall / Pack<T>::size].curved ? at.size() : 0;
     push_.setZero(x_.size());
     T speed = 0;
     T size = 0;
     for (Index i = 0; i < at.size(); ++i) {
       const double* column = quadric.form.col(i + 1).data();
       double half_gradient = column[0];
-      for (Index j = 0; j < at.size(); ++j) half_gradient += column[j + 1] * x_[at[j]];
+      for (Index j = 0; j < curved; ++j) half_gradient += column[j + 1] * x_[at[j]];
       noise_[i] = static_cast<T>(half_gradient);
       push_ += noise_[i] * covariance.col(at[i]);
       speed += noise_[i] * v_[at[i]];
@@ -120,7 +121,8 @@ class QuadricBilliard final : public Billiard {
 };
 
 /// The random walk of Li, Hegde, Oreluk, Packard and Frenklach: each move is to a uniform point on
-/// all the pieces of a chord. A step is d moves, in random directions or along each axis of the frame.
+/// all the pieces of a chord. A step is d moves, in random directions or along each axis of the
+/// frame.
 class QuadricChords final : public Walk {
  public:
   using Table = QuadricTable<double>;
@@ -216,18 +218,20 @@ class QuadricChords final : public Walk {
 };
 
 /// A billiard in the frame's metric. It runs in single precision, at twice the speed, unless the
-/// set is anywhere too thin for that to resolve.
-inline Plan quadric_billiard(const FeasibleSet& set, const Frame& frame, Flight flight) {
+/// set is anywhere too thin for that to resolve. It reflects only off `walls`, if they are given.
+inline Plan quadric_billiard(const FeasibleSet& set, const Frame& frame, Flight flight,
+                             const FeasibleSet* walls = nullptr) {
   constexpr double resolved = 1e-3;
   const Frame same = Frame::identity(set.dimensions);
-  auto coarse = std::make_shared<const QuadricTable<float>>(set, frame.axes);
+  auto coarse = std::make_shared<const QuadricTable<float>>(set, frame.axes, walls);
   const bool wide =
       (coarse->upper.array() - coarse->lower.array() > static_cast<float>(resolved)).all() &&
       frame.inverse().axes.rowwise().norm().maxCoeff() < 1 / resolved;
   if (wide && flight.time > 0.5)
     return plan_for<QuadricBilliard<float>>("billiard", same, coarse, flight);
   return plan_for<QuadricBilliard<double>>(
-      "billiard", same, std::make_shared<const QuadricTable<double>>(set, frame.axes), flight);
+      "billiard", same, std::make_shared<const QuadricTable<double>>(set, frame.axes, walls),
+      flight);
 }
 
 }  // namespace collocus::detail

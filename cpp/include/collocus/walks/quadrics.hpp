@@ -2,6 +2,7 @@
 #pragma once
 
 #include <algorithm>
+#include <array>
 #include <collocus/core/simd.hpp>
 #include <collocus/regions/feasible_set.hpp>
 #include <vector>
@@ -16,6 +17,16 @@ struct Quadric {
   double upper;
 
   static constexpr double far = 1e18;  // Stands for no bound, even in single precision.
+
+  [[nodiscard]] bool is_curved() const {
+    return !form.bottomRightCorner(variables.size(), variables.size()).isZero(0);
+  }
+
+  /// The coefficient of z_i z_j, counted once, in the lower triangle.
+  [[nodiscard]] double term(Index i, Index j) const {
+    if (i >= form.rows() || j > i) return 0;
+    return i == j ? form(i, j) : 2 * form(i, j);
+  }
 
   static std::vector<Quadric> all(const FeasibleSet& set) {
     std::vector<Quadric> list;
@@ -45,24 +56,31 @@ struct QuadricTable {
   using P = Pack<T>;
   using Values = Eigen::Matrix<T, Eigen::Dynamic, 1>;
 
+  struct Group {
+    Index size;  ///< Its variables, rounded up to an even number.
+    bool curved;
+  };
+
   FeasibleSet set;
   std::vector<Quadric> quadrics;
-  std::vector<Index> sizes;    ///< Of each group.
+  std::vector<Group> groups;
   std::vector<Label> sources;  ///< For each group, variable and lane: the variable's number.
-  std::vector<T> terms;        ///< For each group and variable: its linear term, then its products.
+  std::vector<T> terms;        ///< For each group and two variables: linear terms, then products.
   Values lower;
   Values upper;
   Eigen::Matrix<T, Eigen::Dynamic, Eigen::Dynamic> axes;
   Eigen::Matrix<T, Eigen::Dynamic, Eigen::Dynamic> covariance;
 
-  QuadricTable(const FeasibleSet& region, const Matrix& frame_axes)
+  QuadricTable(const FeasibleSet& region, const Matrix& frame_axes,
+               const FeasibleSet* walls = nullptr)
       : set(region),
-        quadrics(Quadric::all(region)),
+        quadrics(Quadric::all(walls != nullptr ? *walls : region)),
         axes(frame_axes.cast<T>()),
         covariance((frame_axes * frame_axes.transpose()).cast<T>()) {
     std::vector<std::pair<Index, Index>> order;
     for (Index e = 0; e < length(quadrics); ++e)
-      order.emplace_back(-quadrics[e].variables.size(), e);
+      order.emplace_back(
+          (quadrics[e].is_curved() ? 0 : 2 * max_parameters) - quadrics[e].variables.size(), e);
     std::sort(order.begin(), order.end());
     const Index lanes = ceil_div(length(order), P::size) * P::size;
     std::vector<Quadric> sorted(lanes, {{}, Matrix::Zero(1, 1), -1, 1});
@@ -80,15 +98,20 @@ struct QuadricTable {
 
  private:
   void pack_group(Index first) {
-    sizes.push_back(quadrics[first].variables.size());
-    for (Index i = 1; i <= sizes.back(); ++i) {
-      for (Index j = 0; j <= i; ++j) {
-        for (Index lane = 0; lane < P::size; ++lane) {
-          const Quadric& q = quadrics[first + lane];
-          const bool present = i <= q.variables.size();
-          if (j == 0) sources.push_back(present ? q.variables[i - 1] : 0);
-          const double twice = i == j ? 1 : 2;
-          terms.push_back(static_cast<T>(present ? twice * q.form(i, j) : 0));
+    Group group{0, quadrics[first].is_curved()};
+    for (Index e = first; e < first + P::size; ++e)
+      group.size = std::max(group.size, quadrics[e].variables.size());
+    group.size += group.size % 2;
+    groups.push_back(group);
+    for (Index at = 0; at < group.size * P::size; ++at) {
+      const Labels& variables = quadrics[first + (at % P::size)].variables;
+      sources.push_back(at / P::size < variables.size() ? variables[at / P::size] : 0);
+    }
+    for (Index i = 1; i <= group.size; i += 2) {
+      for (Index j = 0; j <= (group.curved ? i + 1 : 0); ++j) {
+        for (Index at = 0; at < 2 * P::size; ++at) {
+          terms.push_back(
+              static_cast<T>(quadrics[first + (at % P::size)].term(i + (at / P::size), j)));
         }
       }
     }
@@ -121,30 +144,33 @@ class Pencil {
     const T* xs = x_.data();
     const T* vs = v_.data();
     Index lane = 0;
-    for (const Index size : table_->sizes) {
-      P at = P::all(0);
-      P rising = at;
-      P falling = at;
-      P bending = at;
-      for (Index i = 0; i < size; ++i) {
-        P with_x = P::load(term);
-        P with_v = P::all(0);
-        term += P::size;
-        for (Index j = 0; j <= i; ++j, term += P::size) {
-          const P q = P::load(term);
-          with_x = multiply_add(q, P::load(xs + (j * P::size)), with_x);
-          with_v = multiply_add(q, P::load(vs + (j * P::size)), with_v);
+    for (const auto [size, curved] : table_->groups) {
+      std::array<P, 4> sums;  // The value, two parts of the slope, and the bend.
+      sums.fill(P::all(0));
+      // Two rows of the triangle at a time share their loads of x and v.
+      for (Index i = 0; i < size; i += 2) {
+        std::array<P, 2> with_x{P::load(term), P::load(term + P::size)};
+        std::array<P, 2> with_v{P::all(0), P::all(0)};
+        term += 2 * P::size;
+        for (Index j = 0, end = curved ? (i + 2) * P::size : 0; j < end;
+             j += P::size, term += 2 * P::size) {
+          for (int row = 0; row < 2; ++row) {
+            const P q = P::load(term + (row * P::size));
+            with_x[row] = multiply_add(q, P::load(xs + j), with_x[row]);
+            with_v[row] = multiply_add(q, P::load(vs + j), with_v[row]);
+          }
         }
-        const P own_x = P::load(xs + (i * P::size));
-        const P own_v = P::load(vs + (i * P::size));
-        at = multiply_add(own_x, with_x, at);
-        rising = multiply_add(own_v, with_x, rising);
-        falling = multiply_add(own_x, with_v, falling);
-        bending = multiply_add(own_v, with_v, bending);
+        for (int row = 0; row < 2; ++row) {
+          const P own_x = P::load(xs + ((i + row) * P::size));
+          const P own_v = P::load(vs + ((i + row) * P::size));
+          sums = {
+              multiply_add(own_x, with_x[row], sums[0]), multiply_add(own_v, with_x[row], sums[1]),
+              multiply_add(own_x, with_v[row], sums[2]), multiply_add(own_v, with_v[row], sums[3])};
+        }
       }
-      at.store(&value[lane]);
-      (rising + falling).store(&slope[lane]);
-      bending.store(&bend[lane]);
+      sums[0].store(&value[lane]);
+      (sums[1] + sums[2]).store(&slope[lane]);
+      sums[3].store(&bend[lane]);
       lane += P::size;
       xs += size * P::size;
       vs += size * P::size;
@@ -160,7 +186,12 @@ class Pencil {
     const Label* sources = table_->sources.data();
     const T* all = from.data();
     T* out = to.data();
-    for (Index i = 0, end = to.size(); i < end; ++i) out[i] = all[sources[i]];
+    // Filling whole registers spares the loads that follow from waiting on many small stores.
+    for (Index i = 0, end = to.size(); i < end; i += Pack<T>::size) {
+      std::array<T, Pack<T>::size> lanes;
+      for (Index lane = 0; lane < Pack<T>::size; ++lane) lanes[lane] = all[sources[i + lane]];
+      Pack<T>::load(lanes.data()).store(out + i);
+    }
   }
 
   const Table* table_;

@@ -47,12 +47,15 @@ inline bool chains_agree(const Matrix& starts, const Plan& plan, const Frame& fr
   Chains chains(starts, seed + 1);
   const Frame rounded = frame.inverse();
   // With this many independent points a chain, chance alone gives a variance of about 0.1.
-  const auto each = static_cast<Index>(10 * std::pow(1 + std::sqrt(real(starts.rows()) / real(count)), 2));
+  const auto each =
+      static_cast<Index>(10 * std::pow(1 + std::sqrt(real(starts.rows()) / real(count)), 2));
   const auto thin = static_cast<Index>(std::ceil(0.7 * time));
   chains.run(plan, count, 5 * thin, rounded, "looking for separate pieces");
-  const RowMatrix points = chains.run(plan, count * each, thin, rounded, "looking for separate pieces").points;
+  const RowMatrix points =
+      chains.run(plan, count * each, thin, rounded, "looking for separate pieces").points;
   Matrix means(count, starts.rows());
-  for (Index c = 0; c < count; ++c) means.row(c) = points.middleRows(c * each, each).colwise().mean();
+  for (Index c = 0; c < count; ++c)
+    means.row(c) = points.middleRows(c * each, each).colwise().mean();
   means.rowwise() -= means.colwise().mean().eval();
   const Matrix gram = means * means.transpose() / real(count);
   return gram.selfadjointView<Eigen::Lower>().eigenvalues().maxCoeff() < 0.3;
@@ -87,13 +90,27 @@ inline bool needs_population(const FeasibleSet& set, Chains& chains, const Frame
     Island island(set, {}, size, Random(seed, 1ULL << 33U));
     if (island.descend(0, 1)) {
       starts.conservativeResize(Eigen::NoChange, starts.cols() + scouts);
-      for (Index s = 0; s < scouts; ++s) starts.col(starts.cols() - 1 - s) = island.points().row(s * size / scouts);
+      for (Index s = 0; s < scouts; ++s)
+        starts.col(starts.cols() - 1 - s) = island.points().row(s * size / scouts);
     }
   }
   return !chains_agree(starts, plan, frame, trial.time, seed);
 }
 
-inline std::vector<Plan> feasible_plans(const FeasibleSet& set, const Frame& frame, WalkKind kind) {
+/// The set without the constraints that stay well clear of their bounds on these points.
+inline FeasibleSet binding_part(const FeasibleSet& set, const RowMatrix& points) {
+  FeasibleSet part{set.dimensions, {}};
+  for (const Constraint& c : set.constraints) {
+    const Eigen::ArrayXd values = evaluate(c.model, points);
+    const double clearance = 0.3 * std::sqrt((values - values.mean()).square().mean());
+    if (values.minCoeff() - clearance <= c.lower || values.maxCoeff() + clearance >= c.upper)
+      part.constraints.push_back(c);
+  }
+  return part;
+}
+
+inline std::vector<Plan> feasible_plans(const FeasibleSet& set, Chains& chains, const Frame& frame,
+                                        WalkKind kind) {
   const Frame same = Frame::identity(set.dimensions);
   if (kind == WalkKind::coordinate || kind == WalkKind::hit_and_run) {
     const bool along_axes = kind == WalkKind::coordinate;
@@ -101,7 +118,11 @@ inline std::vector<Plan> feasible_plans(const FeasibleSet& set, const Frame& fra
                                     std::make_shared<const QuadricTable<double>>(set, frame.axes),
                                     along_axes)};
   }
-  return {quadric_billiard(set, frame, {2.5}), quadric_billiard(set, frame, {1.3}),
+  // Paths pass through the idle constraints unseen, and are refused if they end beyond one.
+  const Plan whole = quadric_billiard(set, frame, {1.5});
+  const FeasibleSet walls =
+      binding_part(set, chains.run(whole, 100 * chains.size(), 1, same, "trying walks").points);
+  return {quadric_billiard(set, frame, {2.2}, &walls), quadric_billiard(set, frame, {0.7}),
           quadric_billiard(set, frame, {0.1})};
 }
 
@@ -135,22 +156,27 @@ inline Draws sample(const FeasibleSet& set, const WalkOptions& options) {
   }
   const Matrix starts = search_starts(set, options.seed);
   if (starts.cols() == 0) return {{}, 1, "search", 1, false};
-  Chains chains(Matrix::NullaryExpr(set.dimensions, options.chains, [&](Index j, Index c) { return starts(j, c % starts.cols()); }), options.seed);
+  Chains chains(Matrix::NullaryExpr(set.dimensions, options.chains,
+                                    [&](Index j, Index c) { return starts(j, c % starts.cols()); }),
+                options.seed);
   Frame frame{starts.col(0), Barrier(set, Barrier::Goal::model, starts.col(0)).shape()};
-  frame = round_region(chains, frame, [&](const Frame& now) { return quadric_billiard(set, now, {2, true}); });
+  frame = round_region(chains, frame,
+                       [&](const Frame& now) { return quadric_billiard(set, now, {2, true}); });
   if (automatic) {
-    if (needs_population(set, chains, frame, starts, options.seed)) return sample_by_population(set, options);
+    if (needs_population(set, chains, frame, starts, options.seed))
+      return sample_by_population(set, options);
   } else if (!is_convex(set) && options.walk == WalkKind::billiard) {
     // A billiard cannot leave its piece, and four chains may all have begun in one.
     const Plan plan = quadric_billiard(set, frame, {2});
     const Trial trial = try_plan(chains, plan, same, 1e3 * options.budget / 10);
     if (trial.mixed && !chains_agree(starts, plan, frame, trial.time, options.seed)) {
-      return {Chains(starts, options.seed).run(plan, options.n, 1, same, "drawing").points, std::min(starts.cols(), options.n), plan.name, 1, false};
+      return {Chains(starts, options.seed).run(plan, options.n, 1, same, "drawing").points,
+              std::min(starts.cols(), options.n), plan.name, 1, false};
     }
   }
   if (!options.round) frame.axes = same.axes * frame.axes.rowwise().norm().minCoeff();
-  return draw_by_walking(std::move(chains), feasible_plans(set, frame, options.walk), same,
-                         options);
+  const std::vector<Plan> plans = feasible_plans(set, chains, frame, options.walk);
+  return draw_by_walking(std::move(chains), plans, same, options);
 }
 
 }  // namespace collocus

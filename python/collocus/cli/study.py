@@ -1,0 +1,315 @@
+"""``collocus init``, ``run``, ``collect``, ``refine`` and ``report``: a study from start to end."""
+
+from __future__ import annotations
+
+import signal
+import sys
+from collections.abc import Iterator
+from concurrent.futures import Executor, ThreadPoolExecutor
+from contextlib import contextmanager
+from dataclasses import replace
+from pathlib import Path
+from typing import Annotated
+
+from typer import Argument, Option
+
+from collocus.cli import options as shared
+from collocus.errors import InputError, RunError
+from collocus.io.files import check_output
+from collocus.regions import Polytope
+from collocus.study import Program, Study, detached
+from collocus.study.runs import UNNAMED
+from collocus.study.summary import by_output
+
+Folder = Annotated[Path, Argument(help="The study's folder.")]
+Command = Annotated[
+    str | None,
+    Option(
+        metavar="TEXT", help="The program and its arguments, in which {{name}} stands for an input."
+    ),
+]
+Templates = Annotated[
+    list[Path] | None,
+    Option("--template", help="An input file, in which {{name}} stands for an input."),
+]
+Result = Annotated[
+    str | None,
+    Option(
+        metavar="FILE",
+        help="The JSON file or table that the program writes. By default, its standard output.",
+    ),
+]
+Outputs = Annotated[str | None, Option(metavar="A,B", help="The outputs to keep. By default, all.")]
+Timeout = Annotated[float | None, Option(metavar="SECONDS", help="The time limit of a run.")]
+Jobs = Annotated[
+    int, Option("--jobs", "-j", min=1, max=4096, help="How many runs go at once on this machine.")
+]
+Scheduler = Annotated[
+    str | None, Option(metavar="ADDRESS", help="Run on the workers of this Dask scheduler.")
+]
+
+
+def _program(
+    old: Program | None,
+    command: str | None,
+    templates: list[Path] | None,
+    result: str | None,
+    outputs: str | None,
+    timeout: float | None,
+) -> Program | None:
+    """The old program with whatever is given, or None if nothing is."""
+    if not (command or templates or result or outputs or timeout is not None):
+        return None
+    if old is None and command is None:
+        raise InputError("--command: a program's options need its command")
+    old = old or Program(())
+    kept = outputs.split(",") if outputs else old.outputs
+    new = Program.of(
+        command or old.command,
+        templates or (),
+        result=result or old.result,
+        outputs=kept,
+        timeout=old.timeout if timeout is None else timeout,
+        own=old.templates,
+    )
+    return new if templates else replace(new, templates=old.templates, sources=old.sources).reread()
+
+
+def _powers(items: list[str]) -> dict[str, float]:
+    try:
+        return {name or UNNAMED: float(m) for name, _, m in (i.rpartition("=") for i in items)}
+    except ValueError:
+        raise InputError(f"--power: expected NAME=ORDER, got {items}") from None
+
+
+@contextmanager
+def _executor(jobs: int, scheduler: str | None) -> Iterator[Executor | None]:
+    # A queue ends a job with SIGTERM. Leaving by an exception ends the solvers too.
+    stops = [getattr(signal, name) for name in ("SIGTERM", "SIGHUP") if hasattr(signal, name)]
+    before = {stop: signal.getsignal(stop) for stop in stops}
+    for stop in stops:
+        if before[stop] != signal.SIG_IGN:
+            signal.signal(stop, lambda number, _: sys.exit(128 + number))
+    try:
+        if scheduler is not None:
+            with _dask(scheduler) as executor:
+                yield executor
+        elif jobs > 1:
+            with ThreadPoolExecutor(jobs) as executor:
+                yield executor
+        else:
+            yield None
+    finally:
+        for stop, handler in before.items():
+            signal.signal(stop, handler)
+
+
+@contextmanager
+def _dask(address: str) -> Iterator[Executor]:
+    try:
+        from distributed import Client
+    except ImportError:
+        raise InputError("--scheduler needs Dask: install collocus with its extra, dask") from None
+    try:
+        client = Client(address, timeout=15, set_as_default=False)
+    except (OSError, ValueError) as error:
+        raise InputError(f"--scheduler: cannot reach {address}: {error}") from None
+    with client:
+        yield client.get_executor(pure=False)
+
+
+def _show(study: Study) -> None:
+    status = study.status()
+    print(status)
+    if status.pending:
+        print(f"The pending runs are listed in {study.folder}/{detached.PENDING}")
+        return
+    estimate = study.estimate(warn=False)
+    for name, part in by_output(estimate).items():
+        print(f"{name}{'' if part.powers is None else ' (power mean)'}: {part.answer}")
+    for note in estimate.notes:
+        print(note)
+
+
+def init(
+    study: Folder,
+    data: Annotated[
+        Path,
+        Argument(
+            help="A table, a feasible set (.toml, or a B2BDC .mat file), or a polytope (.ine, .mat, .npz)."
+        ),
+    ],
+    k: shared.Runs,
+    observations: shared.Observations = None,
+    command: Command = None,
+    templates: Templates = None,
+    result: Result = None,
+    outputs: Outputs = None,
+    timeout: Timeout = None,
+    retries: Annotated[
+        int, Option(min=0, help="Further tries of a failed run, before its node is replaced.")
+    ] = 1,
+    replicates: Annotated[
+        int, Option(min=1, help="Runs at each node, each with its own {{seed}}.")
+    ] = 1,
+    power: Annotated[
+        list[str] | None,
+        Option(
+            metavar="[NAME=]ORDER", help="An output that is a power mean, such as a fatigue load."
+        ),
+    ] = None,
+    method: shared.Method = "kernel",
+    noise: shared.Noise = 0.0,
+    draws: Annotated[int, Option(min=1, help="How many points to draw from a region.")] = 20_000,
+    without: shared.Without = None,
+    columns: shared.Columns = None,
+    exclude: shared.Exclude = None,
+    weights: shared.Weights = None,
+    strata: shared.Strata = None,
+    angles: shared.Angles = None,
+    missing: shared.Missing = None,
+    real: shared.Real = None,
+    sheet: shared.Sheet = None,
+    delimiter: shared.Delimiter = None,
+    decimal: shared.Decimal = None,
+    header: shared.Header = None,
+    seed: shared.Seed = 0,
+) -> None:
+    """Start a study: choose its runs, and say how to make them."""
+    given = locals()
+    program = _program(None, command, templates, result, outputs, timeout)
+    samples: object
+    options = {"method": shared.method_with(method, noise), "rng": seed, "draws": draws}
+    if observations or data.suffix.lower() == ".toml":
+        samples = shared.feasible_set(data, observations, without)
+    elif data.suffix.lower() in (".ine", ".mat", ".npz"):
+        samples = Polytope.read(data)
+    else:
+        samples = inputs = shared.table_inputs(data, given)
+        options |= {"weights": inputs.weights, "periods": inputs.periods, "strata": inputs.strata}
+        print(*inputs.summary, sep="\n")
+    _show(
+        Study.create(
+            study,
+            samples,
+            k,
+            program=program,
+            replicates=replicates,
+            retries=retries,
+            powers=_powers(power or []),
+            **options,
+        )
+    )
+
+
+def run(
+    study: Folder,
+    jobs: Jobs = 1,
+    scheduler: Scheduler = None,
+    node: Annotated[
+        int | None,
+        Option(
+            metavar="ID",
+            help="Run this node alone, as a job of an array does, and leave its result for collect.",
+        ),
+    ] = None,
+    command: Command = None,
+    templates: Templates = None,
+    result: Result = None,
+    outputs: Outputs = None,
+    timeout: Timeout = None,
+) -> None:
+    """Make a study's runs, or resume them. Until one succeeds, the program can be corrected."""
+    if node is not None:
+        if command or templates or result or outputs or timeout or scheduler:
+            raise InputError("--node runs the stored program, and takes no options that change it")
+        with _executor(1, None):
+            print(detached.run_node(study, node))
+        return
+    opened = Study.open(study)
+    with _executor(jobs, scheduler) as executor:
+        opened.run(_program(opened.program, command, templates, result, outputs, timeout), executor)
+    _show(opened)
+
+
+def collect(
+    study: Folder,
+    tables: Annotated[
+        list[Path] | None, Argument(help="Tables with a column id and one for each output.")
+    ] = None,
+    failed: Annotated[
+        list[int] | None,
+        Option(metavar="ID", help="Declare that this node cannot be run, so that it is replaced."),
+    ] = None,
+) -> None:
+    """Take in results from jobs and tables, and show where the study stands."""
+    opened = Study.open(study)
+    new = sum(opened.collect(table) for table in tables or ())
+    new += opened.collect(dict.fromkeys(failed or (), float("nan")))
+    print(f"Took {new} new result(s).")
+    _show(opened)
+
+
+def refine(
+    study: Folder,
+    extra: Annotated[
+        int | None, Option("--extra", "-k", min=1, help="The number of nodes to add.")
+    ] = None,
+    tolerance: Annotated[
+        str | None,
+        Option(
+            metavar="1%|0.3",
+            help="Go on until each error bar is within this share of its mean, or this amount.",
+        ),
+    ] = None,
+    budget: Annotated[
+        int | None, Option(min=1, help="With --tolerance, the most nodes in all.")
+    ] = None,
+    output: Annotated[
+        str | None, Option(metavar="NAME", help="The one output that the tolerance is for.")
+    ] = None,
+    run: Annotated[
+        bool, Option(help="Whether to make the added runs now, if the study has a program.")
+    ] = True,
+    jobs: Jobs = 1,
+    scheduler: Scheduler = None,
+) -> None:
+    """Add runs to a study, keeping all that were made."""
+    if (extra is None) == (tolerance is None) or (tolerance is None) != (budget is None):
+        raise InputError("give either --extra, or --tolerance with --budget")
+    opened, met = Study.open(study), True
+    with _executor(jobs, scheduler) as executor:
+        if tolerance is not None and budget is not None:
+            relative = tolerance.endswith("%")
+            try:
+                limit = float(tolerance.rstrip("%")) / (100 if relative else 1)
+            except ValueError:
+                raise InputError(
+                    f"--tolerance: expected a number or a percentage, got {tolerance!r}"
+                ) from None
+            met = opened.refine_until(
+                limit, budget, executor=executor, relative=relative, output=output
+            )
+        else:
+            opened.refine(extra or 0)
+            if run and opened.program:
+                opened.run(executor=executor)
+    _show(opened)
+    if not met:
+        raise RunError(f"the budget is spent, and the tolerance of {tolerance} is not met")
+
+
+def report(
+    study: Folder,
+    output: Annotated[
+        Path | None,
+        Option("--output", "-o", help="The page. By default, report.html in the study."),
+    ] = None,
+) -> None:
+    """Write a study's report as one HTML page, and its figures as JSON."""
+    opened, page = Study.open(study), output or study / "report.html"
+    for path in (page, page.with_suffix(".json")):
+        check_output(path, study / detached.JOBS)
+    opened.report(page)
+    _show(opened)
+    print(f"Wrote {page} and {page.with_suffix('.json')}")

@@ -1,0 +1,72 @@
+"""Reading what a simulator wrote: JSON, a table, or lines on standard output."""
+
+from __future__ import annotations
+
+import json
+import re
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any
+
+from collocus.errors import InputError
+from collocus.io.files import reading
+
+MAX_BYTES = 200_000_000
+_NUMBER = r"[+-]?(?:(?:\d+\.?\d*|\.\d+)(?:[eEdD][+-]?\d+)?|nan|inf(?:inity)?)"
+_NAMED = re.compile(
+    rf"(?im)^[ \t]*([^\W\d][^=:\n]*?)[ \t]*[=:][ \t]*({_NUMBER})(?:[ \t]+[^\s\d.,+-]\S*)?[ \t\r]*$"
+)
+
+
+def _float(word: str) -> float:
+    return float(word.lower().replace("d", "e"))
+
+
+def _from_log(text: str, wanted: Sequence[str]) -> Any:
+    """JSON, whole or on the last line; or a last line of numbers; or lines of name = number."""
+    last = text.rstrip().rpartition("\n")[2].strip()
+    if last.endswith(("}", "]")):
+        for start in (len(text.rstrip()) - len(last), text.rfind("\n{") + 1, 0):
+            try:
+                return json.loads(text[start:])
+            except ValueError:
+                continue
+    if re.fullmatch(r"[+-]?\d+,\d+", last):
+        raise InputError(f"{last!r} could be one number or two; print a decimal point, or a space")
+    words = re.split(r"[\s,;]+", last)
+    if all(re.fullmatch(_NUMBER, word, re.IGNORECASE) for word in words):
+        numbers = [_float(word) for word in words]
+        if len(wanted) == len(numbers):
+            return dict(zip(wanted, numbers, strict=True))
+        return numbers if len(numbers) > 1 else numbers[0]
+    if named := {name: _float(value) for name, value in _NAMED.findall(text)}:
+        return named
+    raise InputError("expected JSON, a last line of numbers, or lines such as: load = 3.5")
+
+
+def _from_table(path: Path) -> dict[str, Any]:
+    from collocus.io.tables import read_table
+
+    table = read_table(path)
+    if table.skipped:
+        raise InputError(f"line {table.skipped[0]} holds no numbers")
+    columns = [c for c in table.columns if c.kind in ("number", "empty")]
+    return {c.name: c.numbers if len(c.numbers) > 1 else c.numbers[0] for c in columns}
+
+
+def read_outputs(path: Path, wanted: Sequence[str] = ()) -> Any:
+    """A number, a list, or a dict of them with only the ``wanted`` names if any are given."""
+    if path.suffix.lower() in (".json", ".log", ".out"):
+        with reading(path, "outputs") as file:
+            file.seek(max(0, file.seek(0, 2) - MAX_BYTES))
+            text = file.read().decode("utf-8-sig", errors="replace")
+            found = json.loads(text) if path.suffix.lower() == ".json" else _from_log(text, wanted)
+    else:
+        found = _from_table(path)
+    if not wanted:
+        return found
+    if not isinstance(found, dict) and len(wanted) == 1:
+        return {wanted[0]: found}
+    if missing := [name for name in wanted if not isinstance(found, dict) or name not in found]:
+        raise InputError(f"there is no output {missing[0]!r}")
+    return {name: found[name] for name in wanted}

@@ -1,0 +1,82 @@
+"""One run: what it is given, and what comes of it."""
+
+from __future__ import annotations
+
+import inspect
+import traceback
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass
+from typing import Any, NamedTuple, TypeAlias
+
+import numpy as np
+
+from collocus._types import Floats, as_floats
+from collocus.errors import InputError
+
+Outputs: TypeAlias = dict[str, Floats]
+"""By name. A model that returns a bare number or array has the one name UNNAMED."""
+
+UNNAMED = "output"
+
+
+class Run(NamedTuple):
+    node: int
+    """The node's id. Ids are never reused, so a late result cannot land on a replacement."""
+    replicate: int
+    seed: int
+    point: tuple[float, ...]
+    stratum: Any = None
+
+
+class Outcome(NamedTuple):
+    outputs: Outputs | None = None
+    """None if the run failed or was interrupted."""
+    message: str = ""
+    interrupted: bool = False
+    """The run was stopped from outside, which says nothing about its node."""
+
+
+def as_outputs(result: object) -> Outputs:
+    """Raises InputError unless the result is finite numbers. A dict's text is passed over."""
+    named = (
+        dict(result)
+        if isinstance(result, Mapping) or hasattr(result, "iloc")
+        else {UNNAMED: result}
+    )  # type: ignore[call-overload]
+    if len(named) > 1:
+        named = {name: value for name, value in named.items() if not isinstance(value, str)}
+    outputs = {str(name): np.array(as_floats(value, str(name))) for name, value in named.items()}
+    if not outputs:
+        raise InputError("there are no outputs")
+    for name, value in outputs.items():
+        if value.size == 0 or not (np.abs(value) <= 1e300).all():
+            raise InputError(f"{name} is empty, NaN or infinite")
+    return outputs
+
+
+@dataclass(frozen=True)
+class Call:
+    """Runs a Python model. It is also given ``seed`` and ``stratum`` if it has such parameters."""
+
+    model: Callable[..., object]
+    wanted: tuple[str, ...]
+
+    @classmethod
+    def of(cls, model: Callable[..., object]) -> Call:
+        if not callable(model):
+            raise InputError(f"model: expected a function of one point, got {model!r}")
+        try:
+            parameters = inspect.signature(model).parameters
+        except (TypeError, ValueError):  # Some compiled functions have no signature.
+            return cls(model, ())
+        return cls(model, tuple(name for name in ("seed", "stratum") if name in parameters))
+
+    def __call__(self, run: Run) -> Outcome:
+        try:
+            result = self.model(np.array(run.point), **{n: getattr(run, n) for n in self.wanted})
+        except Exception:
+            return Outcome(message=traceback.format_exc(limit=-8))
+        try:
+            return Outcome(as_outputs(result))
+        except InputError as error:
+            return Outcome(message=f"the model's result cannot be used: {error}")

@@ -1,0 +1,237 @@
+"""A study's database. Every change is one transaction, so a kill at any moment leaves it whole.
+
+It uses a rollback journal, because WAL needs shared memory that network file systems lack.
+"""
+
+from __future__ import annotations
+
+import io
+import json
+import sqlite3
+from collections.abc import Iterator, Sequence
+from contextlib import ExitStack, closing, contextmanager
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from collocus._types import Floats
+from collocus.errors import InputError
+from collocus.rules import Rule
+from collocus.study.runs import Outputs, Run
+
+VERSION = 1
+DATABASE, LOCK = "study.sqlite", "driver.lock"
+_APPLICATION = 0x636F6C6C  # "coll".
+_SCHEMA = f"""
+PRAGMA application_id = {_APPLICATION};
+PRAGMA user_version = {VERSION};
+CREATE TABLE settings (key TEXT PRIMARY KEY, value TEXT NOT NULL);
+CREATE TABLE rule (archive BLOB NOT NULL);
+CREATE TABLE nodes (id INTEGER PRIMARY KEY, position INTEGER, point TEXT NOT NULL, stratum TEXT);
+CREATE TABLE runs (node INTEGER, replicate INTEGER, seed INTEGER NOT NULL, outputs BLOB,
+                   PRIMARY KEY (node, replicate));
+CREATE TABLE failures (node INTEGER, replicate INTEGER, strikes INTEGER, message TEXT,
+                       token TEXT UNIQUE);
+"""
+
+
+class Node(NamedTuple):
+    id: int
+    position: int | None
+    """In the rule; None once it has been replaced."""
+    point: tuple[float, ...]
+
+
+@contextmanager
+def exclusive(folder: Path) -> Iterator[None]:
+    """Holds the study's one writer lock, which the system frees if this process dies."""
+    with ExitStack() as stack:
+        try:
+            lock = stack.enter_context(closing(sqlite3.connect(folder / LOCK, timeout=0.2)))
+            lock.executescript("PRAGMA journal_mode = OFF; BEGIN EXCLUSIVE")
+        except sqlite3.Error as error:
+            if error.sqlite_errorcode != sqlite3.SQLITE_BUSY:
+                raise InputError(f"cannot write to {folder}: {error}") from None
+            raise InputError(
+                f"another driver is working on {folder}; wait for it, or stop it"
+            ) from None
+        yield
+
+
+class Store:
+    def __init__(self, connection: sqlite3.Connection) -> None:
+        self.db = connection
+        self._layout: dict[str, tuple[int, ...]] = {}
+
+    @classmethod
+    def new(cls, path: Path | str) -> Store:
+        store = cls(sqlite3.connect(path, check_same_thread=False))
+        store.db.executescript(f"BEGIN; {_SCHEMA} COMMIT;")
+        return store
+
+    @classmethod
+    @contextmanager
+    def opened(cls, folder: Path) -> Iterator[Store]:
+        if not (folder / DATABASE).is_file():
+            raise InputError(f"{folder} is not a study: it has no {DATABASE}")
+        try:
+            with closing(sqlite3.connect(folder / DATABASE, timeout=60)) as db:
+                # Keeping the journal's file saves creating and deleting it for every result.
+                db.executescript(
+                    "PRAGMA journal_mode = PERSIST; PRAGMA synchronous = FULL; PRAGMA trusted_schema = OFF"
+                )
+                if db.execute("PRAGMA application_id").fetchone()[0] != _APPLICATION:
+                    raise InputError(f"{folder / DATABASE} is not a collocus study")
+                if (version := db.execute("PRAGMA user_version").fetchone()[0]) > VERSION:
+                    raise InputError(
+                        f"{folder} has format version {version}, and this collocus reads up to {VERSION}: upgrade collocus"
+                    )
+                yield cls(db)
+        except sqlite3.Error as error:
+            raise InputError(
+                f"cannot use the study {folder}: {error}. What was committed is kept"
+            ) from None
+
+    def get(self, key: str) -> Any:
+        row = self.db.execute("SELECT value FROM settings WHERE key = ?", (key,)).fetchone()
+        return json.loads(row[0]) if row else None
+
+    def set(self, key: str, value: object) -> None:
+        self.db.execute("REPLACE INTO settings VALUES (?, ?)", (key, json.dumps(value)))
+
+    def rule(self) -> Rule:
+        return Rule.load(io.BytesIO(self.db.execute("SELECT archive FROM rule").fetchone()[0]))
+
+    def nodes(self) -> list[Node]:
+        rows = self.db.execute("SELECT id, position, point FROM nodes ORDER BY id")
+        return [
+            Node(number, position, tuple(json.loads(point))) for number, position, point in rows
+        ]
+
+    def set_rule(self, rule: Rule, new: Sequence[int]) -> None:
+        """Stores a rule whose nodes at the ``new`` positions need runs. They get new ids."""
+        archive = io.BytesIO()
+        rule.save(archive)
+        self.db.execute("DELETE FROM rule")
+        self.db.execute("INSERT INTO rule VALUES (?)", (archive.getvalue(),))
+        first = self.db.execute("SELECT count(*) FROM nodes").fetchone()[0]
+        self.db.execute(
+            "UPDATE nodes SET position = NULL WHERE position IN (SELECT value FROM json_each(?))",
+            (json.dumps(list(new)),),
+        )
+        replicates, used = (
+            self.get("replicates"),
+            {s for (s,) in self.db.execute("SELECT seed FROM runs")},
+        )
+        # Seeds are distinct, and fit the 32-bit integers that solvers tend to take.
+        generator = np.random.default_rng([self.get("seed"), first])
+        drawn = generator.choice(2**31 - 2, len(new) * replicates + len(used), replace=False) + 1
+        seeds = (seed for seed in drawn.tolist() if seed not in used)
+        for node, position in enumerate(new, first):
+            stratum = None if rule.strata is None else rule.stratum_names[rule.strata[position]]
+            self.db.execute(
+                "INSERT INTO nodes VALUES (?, ?, ?, ?)",
+                (node, position, json.dumps(rule.nodes[position].tolist()), json.dumps(stratum)),
+            )
+            self.db.executemany(
+                "INSERT INTO runs VALUES (?, ?, ?, NULL)",
+                [(node, r, next(seeds)) for r in range(replicates)],
+            )
+
+    def unfinished(self) -> list[tuple[Run, int]]:
+        """The rule's runs that have no result, those tried least first, each with its strikes."""
+        rows = self.db.execute(
+            """SELECT node, replicate, seed, point, stratum, coalesce(struck, 0)
+               FROM runs JOIN nodes ON id = node
+               LEFT JOIN (SELECT node, replicate, sum(strikes) AS struck, count(*) AS tries
+                          FROM failures GROUP BY node, replicate) USING (node, replicate)
+               WHERE outputs IS NULL AND position IS NOT NULL ORDER BY tries, node, replicate"""
+        )
+        return [
+            (Run(n, r, seed, tuple(json.loads(x)), json.loads(s)), strikes)
+            for n, r, seed, x, s, strikes in rows
+        ]
+
+    def layout(self) -> dict[str, tuple[int, ...]]:
+        """Each output's shape, which the first result fixes. Empty until then."""
+        self._layout = self._layout or {
+            name: tuple(shape) for name, shape in self.get("layout") or ()
+        }
+        return self._layout
+
+    def _flattened(self, outputs: Outputs) -> Floats:
+        shapes = {name: value.shape for name, value in outputs.items()}
+        layout = self.layout() or shapes
+        if shapes != layout:
+            raise InputError(f"its outputs have the shapes {shapes}, but the study's have {layout}")
+        for name, m in self.get("powers").items():
+            if name not in outputs:
+                raise InputError(
+                    f"a power mean is declared for {name!r}, but the outputs are {list(outputs)}"
+                )
+            if outputs[name].min() < 0:
+                raise InputError(f"{name} is negative, so it has no power mean of order {m:g}")
+        if not self._layout:
+            self.set("layout", list(shapes.items()))
+        return np.concatenate([outputs[name].ravel() for name in layout])
+
+    def _stored(self, node: int, replicate: int) -> bytes | None:
+        row = self.db.execute(
+            "SELECT outputs FROM runs WHERE node = ? AND replicate = ?", (node, replicate)
+        ).fetchone()
+        if row is None:
+            raise InputError(
+                f"the study has no id {node}"
+                + (f" with replicate {replicate}" if replicate else "")
+            )
+        return None if row[0] is None else bytes(row[0])
+
+    def add_result(self, node: int, replicate: int, outputs: Outputs) -> bool:
+        """True if the result is new. The same one again is harmless; a different one is refused."""
+        old, values = self._stored(node, replicate), self._flattened(outputs)
+        if old is None:
+            self.db.execute(
+                "UPDATE runs SET outputs = ? WHERE node = ? AND replicate = ?",
+                (values.astype("<f8").tobytes(), node, replicate),
+            )
+        elif not np.allclose(np.frombuffer(old, "<f8"), values, rtol=1e-13, atol=0):
+            raise InputError(f"id {node} already has a different result")
+        return old is None
+
+    def add_failure(
+        self, node: int, replicate: int, message: str, strikes: int = 1, token: str | None = None
+    ) -> bool:
+        """True if the failure is new. A ``token`` keeps one that is read twice from counting twice."""
+        self._stored(node, replicate)
+        safe = message.encode(errors="replace").decode()
+        return (
+            self.db.execute(
+                "INSERT OR IGNORE INTO failures VALUES (?, ?, ?, ?, ?)",
+                (node, replicate, strikes, safe, token),
+            ).rowcount
+            > 0
+        )
+
+    def pardon(self) -> None:
+        """Failures so far no longer count toward replacing their nodes."""
+        self.db.execute("UPDATE failures SET strikes = 0")
+
+    def failures(self) -> list[tuple[int, int, str]]:
+        return self.db.execute(
+            "SELECT node, replicate, message FROM failures ORDER BY node, rowid"
+        ).fetchall()
+
+    def last_failure(self, node: int) -> str:
+        return [message for number, _, message in self.failures() if number == node][-1]
+
+    def finished(self) -> int:
+        return int(self.db.execute("SELECT count(outputs) FROM runs").fetchone()[0])
+
+    def outputs(self) -> Floats:
+        """(nodes, replicates, values), in the rule's order. Every run must have its result."""
+        rows = self.db.execute(
+            "SELECT outputs FROM runs JOIN nodes ON id = node WHERE position IS NOT NULL ORDER BY position, replicate"
+        )
+        values = np.array([np.frombuffer(blob, "<f8") for (blob,) in rows])
+        return values.reshape(-1, self.get("replicates"), values.shape[1])

@@ -1,8 +1,9 @@
 """Sets up .venv, builds collocus into it, and runs a task. Needs only Python and a C++ compiler.
 
-python dev.py demo    run `collocus demo`
-python dev.py test    run the Python and C++ tests
-python dev.py lint    run ruff, mypy, clang-format and clang-tidy
+python dev.py demo              run `collocus demo`
+python dev.py test              run the Python and C++ tests
+python dev.py test --thorough   the same from an sdist, under sanitizers, with the embedding checks
+python dev.py lint              run ruff, mypy, clang-format and clang-tidy
 """
 
 import os
@@ -10,78 +11,154 @@ import shlex
 import subprocess
 import sys
 import sysconfig
+import tomllib
 import venv
+from collections.abc import Callable, Iterable
 from concurrent.futures import ThreadPoolExecutor
+from functools import partial
 from pathlib import Path
 
 ROOT = Path(__file__).resolve().parent
 BIN = ROOT / ".venv" / ("Scripts" if os.name == "nt" else "bin")
 PYTHON = BIN / "python"
 CORES = os.cpu_count() or 1
+PROJECT = tomllib.loads((ROOT / "pyproject.toml").read_text())
 
 
 def run(*command: str | Path) -> None:
     words = [str(word) for word in command]
     print("+", shlex.join(words)[:200], flush=True)
-    path = f"{BIN}{os.pathsep}{os.environ.get('PATH', '')}"
-    if status := subprocess.call(words, cwd=ROOT, env=os.environ | {"PATH": path}):
+    settings = {
+        "PATH": f"{BIN}{os.pathsep}{os.environ.get('PATH', '')}",
+        "CMAKE_BUILD_PARALLEL_LEVEL": str(CORES),
+    }
+    if status := subprocess.call(words, cwd=ROOT, env=os.environ | settings):
         sys.exit(status)
 
 
-def install(extras: str = "") -> None:
-    """Builds in a kept folder, so that a second call compiles only what has changed."""
+def together(tasks: Iterable[Callable[[], None]]) -> None:
+    with ThreadPoolExecutor(CORES) as pool:
+        list(pool.map(lambda task: task(), tasks))
+
+
+def pip(*arguments: str | Path) -> None:
+    run(PYTHON, "-m", "pip", "install", "--quiet", *arguments)
+
+
+def prepare(*extras: str) -> None:
+    """Installs the build tools, the dependencies and those of the extras."""
     if not (BIN / "pip").exists():
         venv.create(BIN.parent, with_pip=True)
-    pip: list[str | Path] = [PYTHON, "-m", "pip", "install", "--quiet"]
-    run(*pip, "pip>=23.1", "scikit-build-core>=0.11", "pybind11>=3.0", "cmake", "ninja")
-    run(*pip, "--no-build-isolation", "--config-settings=build-dir=build/python", f".{extras}")
+    optional = [need for e in extras for need in PROJECT["project"]["optional-dependencies"][e]]
+    pip(
+        "pip>=23.1",
+        "cmake",
+        "ninja",
+        *PROJECT["build-system"]["requires"],
+        *PROJECT["project"]["dependencies"],
+        *optional,
+    )
+
+
+def install() -> None:
+    """Builds in a kept folder, so that a second call compiles only what has changed."""
+    pip("--no-build-isolation", "--config-settings=build-dir=build/python", ".")
+
+
+def install_from_sdist() -> None:
+    pip("build")
+    run(PYTHON, "-m", "build", "--sdist", "--no-isolation", "--outdir", "build/dist")
+    pip(
+        "--force-reinstall",
+        "--no-deps",
+        "--no-cache-dir",
+        f"build/dist/collocus-{PROJECT['project']['version']}.tar.gz",
+    )
+
+
+def cmake(source: str, build: str, *options: str) -> None:
+    run(
+        BIN / "cmake",
+        "-S",
+        source,
+        "-B",
+        f"build/{build}",
+        "-G",
+        "Ninja",
+        "--log-level=WARNING",
+        *options,
+    )
+    run(BIN / "cmake", "--build", f"build/{build}")
+
+
+def embed() -> None:
+    """Builds and runs the C++ example by each of its three routes."""
+
+    def from_checkout() -> None:
+        cmake("examples/embed", "subdirectory", f"-DCOLLOCUS_SOURCE={ROOT}")
+        run("build/subdirectory/embed")
+
+    def from_install() -> None:
+        cmake(".", "headers", "-DCMAKE_INSTALL_MESSAGE=NEVER")
+        run(BIN / "cmake", "--install", "build/headers", "--prefix", "build/prefix")
+        cmake("examples/embed", "installed", f"-DCMAKE_PREFIX_PATH={ROOT / 'build/prefix'}")
+        run("build/installed/embed")
+
+    together([from_checkout, from_install, lambda: run(PYTHON, "tests/embedding.py")])
+
+
+def demo(*arguments: str) -> None:
+    prepare()
+    install()
+    run(BIN / "collocus", "demo", *arguments)
+
+
+def test(thorough: bool) -> None:
+    prepare("test")
+    (install_from_sdist if thorough else install)()
+    cmake(".", "cpp", "-DCOLLOCUS_TESTS=ON", f"-DCOLLOCUS_SANITIZE={thorough}")
+    run(BIN / "ctest", "--test-dir", "build/cpp", "--output-on-failure")
+    if thorough:
+        embed()
+    run(BIN / "pytest", "-q")
 
 
 def files(pattern: str, *folders: str) -> list[Path]:
     return sorted(path for folder in folders for path in (ROOT / folder).rglob(pattern))
 
 
-def demo(*arguments: str) -> None:
-    install()
-    run(BIN / "collocus", "demo", *arguments)
-
-
-def test(*cmake_options: str) -> None:
-    install("[test]")
-    run(BIN / "cmake", "-B", "build/cpp", "-G", "Ninja", "-DCOLLOCUS_TESTS=ON", *cmake_options)
-    run(BIN / "cmake", "--build", "build/cpp", "--parallel", str(CORES))
-    run(BIN / "ctest", "--test-dir", "build/cpp", "--output-on-failure")
-    run(BIN / "pytest", "-q")
-
-
 def lint() -> None:
-    install("[lint]")
+    prepare("lint")
     run(BIN / "ruff", "check")
     run(BIN / "ruff", "format", "--check")
-    run(BIN / "mypy")
     ours = files("*.[ch]pp", "cpp/include", "cpp/bindings", "tests", "examples", "benchmarks")
     run(BIN / "clang-format", "--dry-run", "--Werror", *ours)
-    pybind11 = next(BIN.parent.rglob("pybind11/include"))
-    flags = ["-std=c++17", "-DCOLLOCUS_MODULE=core", "-DEIGEN_DONT_PARALLELIZE", "-Icpp/include"]
-    flags += [
-        f"-isystem{f}" for f in ("cpp/third_party/eigen", pybind11, sysconfig.get_path("include"))
+    folders = (
+        "cpp/third_party/eigen",
+        next(BIN.parent.rglob("pybind11/include")),
+        sysconfig.get_path("include"),
+    )
+    flags = [
+        "-std=c++17",
+        "-DCOLLOCUS_MODULE=core",
+        "-DEIGEN_DONT_PARALLELIZE",
+        "-Icpp/include",
+        *(f"-isystem{folder}" for folder in folders),
     ]
     # The bindings include every header, so this covers the whole core.
-    with ThreadPoolExecutor(CORES) as pool:
-        list(
-            pool.map(
-                lambda source: run(BIN / "clang-tidy", "--quiet", source, "--", *flags),
-                files("*.cpp", "cpp/bindings"),
-            )
-        )
+    tidy = [
+        partial(run, BIN / "clang-tidy", "--quiet", source, "--", *flags)
+        for source in files("*.cpp", "cpp/bindings")
+    ]
+    together([*tidy, partial(run, BIN / "mypy")])
 
 
 if __name__ == "__main__":
     match sys.argv[1:]:
         case ["demo", *rest]:
             demo(*rest)
-        case ["test", *rest]:
-            test(*rest)
+        case ["test"] | ["test", "--thorough"]:
+            test(thorough=len(sys.argv) > 2)
         case ["lint"]:
             lint()
         case _:

@@ -36,11 +36,12 @@ def compare(label, x, k):
         excess,
         beside(ours("pca")[0], bisecting),
         beside(ours("rsc")[0], one),
+        beside(ours("kernel")[0], one),
     )
 
 
 def main(part="all"):
-    heading("table", "k-means, 5 restarts", "its sum of squares", "PCA", "RSC")
+    heading("table", "k-means, 5 restarts", "its sum of squares", "PCA", "RSC", "kernel")
     if part != "shapes":
         for name, generate in DATASETS.items():
             for p in (2, 8, 16):

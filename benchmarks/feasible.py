@@ -21,7 +21,10 @@ def bounds(gri):
 
     def gaps(region, cuts):
         found = region.predict_many(region.names, cuts=cuts)
-        return f"mean gap {np.mean([np.ptp(p.outer) - np.ptp(p.inner) for p in found]) / 2:.1%} of the prior"
+        return (
+            f"mean gap {np.mean([np.ptp(p.outer) - np.ptp(p.inner) for p in found]) / 2:.1%} of "
+            "the prior"
+        )
 
     for name, work in {
         "GRI-Mech consistency": gri.consistency,

@@ -1,11 +1,14 @@
 """Sampling polytopes against hopsy: python benchmarks/polytopes.py DATA_FOLDER [ours] [NAME...]
 
 Effective draws are the least over coordinates and centred squared coordinates, by ArviZ.
+With the one argument `large`, it times the largest cases alone, with their memory.
 """
 
 import multiprocessing
+import resource
 import sys
 import time
+from functools import partial
 from pathlib import Path
 
 import hopsy
@@ -135,5 +138,18 @@ def main(folder, *names):
         row(*cells)
 
 
+def large():
+    heading("polytope", "our walk", "2,000 draws", "least ESS", "peak memory")
+    simplex = co.Polytope(np.ones((1, 1000)), [1], bounds=(0, None))
+    for name, polytope in {
+        "10,000 x 65": tangent_planes(10_000, 65, 1),
+        "simplex, d = 1,000": simplex,
+        "skewed, 3,000 x 1,000": tangent_planes(3000, 1000, 100),
+    }.items():
+        seconds, draws = best_time(partial(co.sample, polytope, 2000, rng=1), 1)
+        peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1024
+        row(name, draws.method, duration(seconds), f"{draws.ess.min():.0f}", f"{peak:.0f} MB")
+
+
 if __name__ == "__main__":
-    main(*sys.argv[1:])
+    large() if sys.argv[1:] == ["large"] else main(*sys.argv[1:])

@@ -62,7 +62,7 @@ def test_a_scatter_table_with_chosen_columns(cli):
     Path("t.csv").write_text("Hs,Tz,=SUM(A1),hours\n1,4,7,30\n2,5,8,10\n3,6,9,0\n")
     status, out, err = cli("rule", "t.csv", "-k", 5, "-c", "=SUM(A1),hs", "--weights", "hours")
     assert status == 0
-    assert out == "id,weight,'=SUM(A1),Hs\n0,0.75,7.0,1.0\n1,0.25,8.0,2.0\n"
+    assert out == "id,weight,'=SUM(A1),Hs\n0,0.75,7,1\n1,0.25,8,2\n"
     assert "exact" in err
 
 

@@ -13,12 +13,17 @@ import collocus as co
 from collocus import plot
 from laws import has_moments
 
-INE = "triangle\n* a comment\nH-representation\nlinearity 1 4\nbegin\n 4 4 rational\n0 1 0 0\n0 0 1 0\n0 0 0 1\n1/2 -1/2 -1/2 -0.5\nend\n"
+INE = (
+    "triangle\n* a comment\nH-representation\nlinearity 1 4\nbegin\n 4 4 rational\n0 1 0 0\n0 0 "
+    "1 0\n0 0 0 1\n1/2 -1/2 -1/2 -0.5\nend\n"
+)
 TEXTS = {
     "a.ine": INE,
     "b.INE": INE.upper().replace("\n", "\r\n"),
     "c.csv": "x,y,z,b\n-1,0,0,0\n0,-1,0,0\n0,0,-1,0\n1,1,1,1\n-1,-1,-1,-1\n",
-    "d.csv": "name;x;y;z;sense;rhs\np;1;0;0;>=;0\nq;0;1;0;>=;0\nr;0;0;1;>=;0\ns;0,5;0,5;0,5;=;0,5\n",
+    "d.csv": (
+        "name;x;y;z;sense;rhs\np;1;0;0;>=;0\nq;0;1;0;>=;0\nr;0;0;1;>=;0\ns;0,5;0,5;0,5;=;0,5\n"
+    ),
     "e.txt": "-1 0 0 0\n0 -1 0 0\n0 0 -1 0\n1 1 1 1\n-1 -1 -1 -1\n1 0 0 inf\n",
 }
 

@@ -198,7 +198,8 @@ def test_studies_that_cannot_be_made_or_opened(study, tmp_path):
 
 def test_a_full_disk_keeps_the_store_whole(study):
     script = (
-        "import resource, signal, sys, numpy, collocus as co; signal.signal(signal.SIGXFSZ, signal.SIG_IGN);"
+        "import resource, signal, sys, numpy, collocus as co; signal.signal(signal.SIGXFSZ, "
+        "signal.SIG_IGN);"
         "resource.setrlimit(resource.RLIMIT_FSIZE, (300_000, 300_000));"
         "co.Study.open(sys.argv[1]).run(lambda x: x[0] * numpy.ones(3000))"
     )
@@ -240,7 +241,8 @@ def test_dask_on_two_workers_of_which_one_is_killed(study, tmp_path, cli):
 
     killer = tmp_path / "solver.sh"
     killer.write_text(
-        f'#!/bin/sh\nif [ "$1" = 5 ] && mkdir {tmp_path}/died; then kill -9 $PPID; fi\nsleep 0.02; echo "$2"\n'
+        f'#!/bin/sh\nif [ "$1" = 5 ] && mkdir {tmp_path}/died; then kill -9 $PPID; fi\nsleep '
+        '0.02; echo "$2"\n'
     )
     killer.chmod(0o755)
     settings = {

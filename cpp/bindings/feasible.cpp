@@ -16,7 +16,7 @@ Oracle oracle_from(py::handle function) {
 
 py::tuple to_tuple(const Optima& found) { return py::make_tuple(found.points, found.values); }
 
-void bind_sampling(py::module_& m, py::class_<FeasibleSet>& set) {
+void bind_sampling(const py::module_& m, py::class_<FeasibleSet>& set) {
   set.def("sample", [](const FeasibleSet& self, py::handle method, Index n, std::uint64_t seed,
                        py::handle oracle, py::handle report) {
     const WalkOptions options = walk_options(method, n, seed, report);

@@ -4,9 +4,7 @@ file(GLOB sources CONFIGURE_DEPENDS *.cpp)
 add_executable(collocus_tests ${sources})
 target_link_libraries(collocus_tests PRIVATE collocus::collocus)
 if(NOT MSVC)
-  # The least optimisation at which the tests run in seconds: Eigen is slow to compile.
-  target_compile_options(collocus_tests PRIVATE -O1 -Wall -Wextra -Wno-maybe-uninitialized -Werror
-    $<$<CXX_COMPILER_ID:Clang,AppleClang>:-Wno-unknown-warning-option>)
+  target_compile_options(collocus_tests PRIVATE -Wall -Wextra -Wpedantic -Werror)
 endif()
 if(COLLOCUS_SANITIZE)
   target_compile_options(collocus_tests PRIVATE -fsanitize=address,undefined
@@ -14,3 +12,14 @@ if(COLLOCUS_SANITIZE)
   target_link_options(collocus_tests PRIVATE -fsanitize=address,undefined)
 endif()
 add_test(NAME core COMMAND collocus_tests)
+
+# Built on request, as the target each_header: every header compiles alone, without warnings.
+file(GLOB_RECURSE headers CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/cpp/include/*.hpp)
+add_library(each_header OBJECT EXCLUDE_FROM_ALL)
+foreach(header ${headers})
+  string(MAKE_C_IDENTIFIER ${header} name)
+  file(CONFIGURE OUTPUT alone/${name}.cpp CONTENT "#include <${header}>\n")
+  target_sources(each_header PRIVATE ${CMAKE_CURRENT_BINARY_DIR}/alone/${name}.cpp)
+endforeach()
+target_link_libraries(each_header PRIVATE collocus::collocus)
+target_compile_options(each_header PRIVATE -fsyntax-only -Wall -Wextra -Wpedantic -Werror)

@@ -1,7 +1,11 @@
-#include <collocus/collocus.hpp>
+#include <collocus/rules/kmeans.hpp>
+#include <collocus/rules/pca.hpp>
+#include <collocus/rules/random_rows.hpp>
+#include <collocus/rules/rsc.hpp>
 #include <limits>
 
 #include "check.hpp"
+#include "fuzz.hpp"
 
 using namespace collocus;
 
@@ -87,4 +91,21 @@ TEST(a_callback_cancels) {
   auto options = with_k<KMeansOptions>(20);
   options.progress = [](const char*, double) { return false; };
   CHECK(throws<Cancelled>([&] { kmeans_rule({x}, options); }));
+}
+
+TEST(any_table_gives_clusters_or_an_input_error) {
+  Index built = 0;
+  for (int seed = 0; seed < Fuzz::cases(100); ++seed) {
+    Fuzz fuzz(seed);
+    const Matrix x = fuzz.matrix(1 + fuzz.below(80), 1 + fuzz.below(4));
+    const Matrix weights = fuzz.matrix(x.rows(), 1).cwiseAbs();
+    try {
+      for (const Rule& rule : mean_keeping_rules({x, weights}, 1 + fuzz.below(12))) {
+        CHECK(detail::is_finite(rule.nodes.sum()) && std::abs(rule.weights.sum() - 1) < 1e-12);
+      }
+      ++built;
+    } catch (const InputError&) {  // A clear refusal is a right answer too.
+    }
+  }
+  CHECK(built > 50);
 }

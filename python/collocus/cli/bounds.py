@@ -22,8 +22,12 @@ Cuts = Annotated[
 
 _VERDICTS = {
     "consistent": "The data are consistent: some parameters satisfy every experiment.",
-    "inconsistent": "The data are inconsistent: no parameters in the prior satisfy every experiment.",
-    "undecided": "Undecided: no parameters were found that satisfy every experiment, but some may exist.",
+    "inconsistent": (
+        "The data are inconsistent: no parameters in the prior satisfy every experiment."
+    ),
+    "undecided": (
+        "Undecided: no parameters were found that satisfy every experiment, but some may exist."
+    ),
 }
 
 
@@ -87,7 +91,8 @@ def check(
             raise found.error()
         holds = regions.leave_one_out(region, rng=seed)["holds"]
         print(
-            f"Left out in turn, {(~holds).sum()} of {len(holds)} observed values fall outside the central 95% of the volume."
+            f"Left out in turn, {(~holds).sum()} of {len(holds)} observed values fall outside "
+            "the central 95% of the volume."
         )
 
 
@@ -134,7 +139,8 @@ def predict(
         shares = np.array([regions.volume_quantiles(region, name, points) for name in names]).T
         table |= dict(zip(("volume_2.5%", "volume_50%", "volume_97.5%"), shares, strict=True))
         notes.append(
-            "Shares of the volume are not probabilities: in many dimensions they look more certain than the data are. `collocus check --leave-one-out` tests them."
+            "Shares of the volume are not probabilities: in many dimensions they look more "
+            "certain than the data are. `collocus check --leave-one-out` tests them."
         )
     width = max(map(len, names))
     print(" " * width + "".join(f"{heading:>14}" for heading in table))

@@ -20,7 +20,10 @@ def sample(
     region: Annotated[
         Path,
         Argument(
-            help="A polytope (.ine, .mat, .npz, or a table of A and b), a feasible set (.toml), or a B2BDC model file."
+            help=(
+                "A polytope (.ine, .mat, .npz, or a table of A and b), a feasible set (.toml), "
+                "or a B2BDC model file."
+            )
         ),
     ],
     observations: shared.Observations = None,

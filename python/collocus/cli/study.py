@@ -9,7 +9,7 @@ from concurrent.futures import Executor, ThreadPoolExecutor
 from contextlib import contextmanager
 from dataclasses import replace
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 from typer import Argument, Option
 
@@ -136,7 +136,10 @@ def init(
     data: Annotated[
         Path,
         Argument(
-            help="A table, a feasible set (.toml, or a B2BDC .mat file), or a polytope (.ine, .mat, .npz)."
+            help=(
+                "A table, a feasible set (.toml, or a B2BDC .mat file), or a polytope (.ine, "
+                ".mat, .npz)."
+            )
         ),
     ],
     k: shared.Runs,
@@ -179,7 +182,11 @@ def init(
     given = locals()
     program = _program(None, command, templates, result, outputs, timeout)
     samples: object
-    options = {"method": shared.method_with(method, noise), "rng": seed, "draws": draws}
+    options: dict[str, Any] = {
+        "method": shared.method_with(method, noise),
+        "rng": seed,
+        "draws": draws,
+    }
     if observations or data.suffix.lower() == ".toml":
         samples = shared.feasible_set(data, observations, without)
     elif data.suffix.lower() in (".ine", ".mat", ".npz"):
@@ -210,7 +217,9 @@ def run(
         int | None,
         Option(
             metavar="ID",
-            help="Run this node alone, as a job of an array does, and leave its result for collect.",
+            help=(
+                "Run this node alone, as a job of an array does, and leave its result for collect."
+            ),
         ),
     ] = None,
     command: Command = None,

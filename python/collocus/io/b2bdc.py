@@ -8,7 +8,7 @@ import numpy as np
 
 from collocus._types import Floats, PathLike, as_floats
 from collocus.errors import InputError
-from collocus.io.files import reading
+from collocus.io.files import read_mat, reading
 
 
 class Record(NamedTuple):
@@ -25,7 +25,8 @@ def _record(name: str, model: Any, variables: Any) -> Record:
     kind, *arrays = np.ravel(model)
     if _text(kind).lower() not in ("quadratic", "rational quadratic") or not arrays:
         raise InputError(
-            f"model {name!r}: expected 'quadratic' or 'rational quadratic' and its arrays, got {_text(kind)!r}"
+            f"model {name!r}: expected 'quadratic' or 'rational quadratic' and its arrays, "
+            f"got {_text(kind)!r}"
         )
     prior = {_text(row[0]): (float(row[1].item()), float(row[2].item())) for row in variables}
     if len(prior) < len(variables):
@@ -36,11 +37,9 @@ def _record(name: str, model: Any, variables: Any) -> Record:
 
 def read_models(path: PathLike) -> dict[str, Record]:
     """One cell array, with a row {name, model, variables} for each experiment."""
-    from scipy.io import loadmat
-
     with reading(path, "a B2BDC model file") as file:
         cells = [
-            a for a in loadmat(file).values() if isinstance(a, np.ndarray) and a.dtype == object
+            a for a in read_mat(file).values() if isinstance(a, np.ndarray) and a.dtype == object
         ]
         if len(cells) != 1 or cells[0].shape[1:] != (3,):
             raise InputError("expected one cell array with rows {name, model, variables}")
@@ -76,7 +75,8 @@ def read_observations(path: PathLike) -> list[tuple[str, float, float, float | N
         for j, column in enumerate(columns[1:]):
             if column.is_text[i] or (j < 2 and np.isnan(numbers[j])):
                 raise InputError(
-                    f"{path}: line {line}: experiment {name!r} has {column.text(i)!r} for a number; write inf or -inf for no bound"
+                    f"{path}: line {line}: experiment {name!r} has {column.text(i)!r} for a "
+                    "number; write inf or -inf for no bound"
                 )
         value = numbers[2] if len(numbers) > 2 and not np.isnan(numbers[2]) else None
         rows.append((name, numbers[0], numbers[1], value))

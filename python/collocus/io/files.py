@@ -6,7 +6,7 @@ import os
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from typing import BinaryIO
+from typing import Any, BinaryIO
 
 from collocus._types import PathLike
 from collocus.errors import InputError
@@ -17,6 +17,15 @@ def decode(data: bytes) -> str:
     from bs4 import UnicodeDammit
 
     return UnicodeDammit(data, user_encodings=["utf-8", "windows-1252"]).unicode_markup or ""
+
+
+def read_mat(file: Any) -> dict[str, Any]:
+    from scipy.io import loadmat
+
+    try:
+        return dict(loadmat(file))
+    except NotImplementedError:
+        raise InputError("it is in MATLAB's format 7.3; save it with the option -v7") from None
 
 
 @contextmanager

@@ -10,8 +10,9 @@ from collocus.errors import InputError
 from collocus.io.cells import is_date, is_gap, is_number
 
 _UNIT = re.compile(
-    r"#?([\[(].*[\])]|.*[/%\u00b0^].*|-|1|deg.*|[kmchMG]?(m|s|g|Pa|W|N|Nm|J|V|Hz|bar)|sec|min|mn|h|hr"
-    r"|yr|mo|dy|K|C|F|rad|rpm|kts?|knots|nmi|ft|psi|utc|UTC|TS|RN|Avg|Smp|Max|Min|Std|Tot|text|date)"
+    r"#?([\[(].*[\])]|.*[/%\u00b0^].*|-|1|deg.*|[kmchMG]?(m|s|g|Pa|W|N|Nm|J|V|Hz|bar)"
+    r"|sec|min|mn|h|hr|yr|mo|dy|K|C|F|rad|rpm|kts?|knots|nmi|ft|psi|utc|UTC"
+    r"|TS|RN|Avg|Smp|Max|Min|Std|Tot|text|date)"
 )
 
 

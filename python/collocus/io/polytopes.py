@@ -12,7 +12,7 @@ import numpy as np
 
 from collocus._types import PathLike
 from collocus.errors import InputError
-from collocus.io.files import decode, reading
+from collocus.io.files import decode, read_mat, reading
 
 _SPELLINGS = {
     "A": ("a", "aineq", "aub"),
@@ -46,7 +46,8 @@ def _number(word: str) -> float:
 
 
 def _read_ine(text: str) -> dict[str, Any]:
-    """cdd's H-representation: rows [b, -A], of which those listed under linearity are equalities."""
+    """cdd's H-representation: rows [b, -A], of which those listed under linearity are
+    equalities."""
     text = re.sub(r"(?m)^\s*[*#].*", "", text.lower())
     parts = re.search(r"(?ms)^\s*begin\b\s*(\S+)\s+(\d+)\s+(?:[a-z]+\s)?(.*?)^\s*end\b", text)
     if parts is None:
@@ -103,9 +104,7 @@ def _from_arrays(arrays: Mapping[str, Any]) -> dict[str, Any]:
 
 
 def _read_mat(file: BinaryIO) -> dict[str, Any]:
-    from scipy.io import loadmat
-
-    arrays = loadmat(file)
+    arrays = read_mat(file)
     structs = [
         a for a in arrays.values() if isinstance(a, np.ndarray) and a.dtype.names and a.size == 1
     ]
@@ -130,7 +129,8 @@ def _read_rows(path: PathLike, sheet: str | None, decimal: str | None) -> dict[s
         if any(word in _SENSES for word in words):
             if bad := [i for i, word in enumerate(words) if word not in _SENSES]:
                 raise InputError(
-                    f"{path}: line {table.lines[bad[0]]}: expected <=, >= or =, got {words[bad[0]]!r}"
+                    f"{path}: line {table.lines[bad[0]]}: expected <=, >= or =, got "
+                    f"{words[bad[0]]!r}"
                 )
             senses = np.array([_SENSES[word] for word in words])
         elif j > 0 or not (
@@ -139,7 +139,8 @@ def _read_rows(path: PathLike, sheet: str | None, decimal: str | None) -> dict[s
             if (gaps := np.isnan(column.numbers)).any():
                 row = int(gaps.argmax())
                 raise InputError(
-                    f"{path}: line {table.lines[row]}: expected a number in column {column.name!r}, got {column.text(row)!r}"
+                    f"{path}: line {table.lines[row]}: expected a number in column "
+                    f"{column.name!r}, got {column.text(row)!r}"
                 )
             columns.append(column)
     named = [c for c in columns[:1] if c.name.lower() == "b"] + [

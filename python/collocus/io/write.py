@@ -17,7 +17,6 @@ from collocus.io.files import replacing
 
 SUFFIXES = (".csv", ".tsv", ".txt", ".parquet", ".npy", "")
 _FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r")
-_ROWS_PER_WRITE = 10_000
 
 
 def check_suffix(path: PathLike) -> str:
@@ -33,14 +32,22 @@ def _as_text(cell: object) -> object:
 
 
 def _write_text(columns: Mapping[str, Any], file: BinaryIO, delimiter: str) -> None:
-    text = io.TextIOWrapper(file, encoding="utf-8", newline="")
-    writer = csv.writer(text, delimiter=delimiter, lineterminator="\n")
-    writer.writerow(map(_as_text, columns))
-    for start in range(0, len(next(iter(columns.values()))), _ROWS_PER_WRITE):
-        parts = [values[start : start + _ROWS_PER_WRITE] for values in columns.values()]
-        cells = [p.tolist() if isinstance(p, np.ndarray) else map(_as_text, p) for p in parts]
-        writer.writerows(zip(*cells, strict=True))
-    text.detach()
+    import pyarrow as pa
+    import pyarrow.csv
+
+    def arrow(values: Any) -> Any:
+        if not isinstance(values, np.ndarray):
+            return pa.array([_as_text(v) if isinstance(v, str) else str(v) for v in values])
+        # pa.array would import pandas, which takes longer than most writes.
+        data = pa.py_buffer(np.ascontiguousarray(values))
+        return pa.Array.from_buffers(pa.from_numpy_dtype(values.dtype), len(values), [None, data])
+
+    header = io.StringIO()
+    csv.writer(header, delimiter=delimiter, lineterminator="\n").writerow(map(_as_text, columns))
+    file.write(header.getvalue().encode())
+    table = pa.Table.from_arrays([arrow(values) for values in columns.values()], list(columns))
+    options = pyarrow.csv.WriteOptions(include_header=False, delimiter=delimiter)
+    pyarrow.csv.write_csv(table, file, options)
 
 
 def write_table(columns: Mapping[str, Any], path: PathLike | None) -> None:

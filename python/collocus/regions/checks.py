@@ -53,7 +53,8 @@ class RejectionCheck:
     def efficiency_density(
         self, direction: int = 0, candidates: int = 200_000, bins: int = 30
     ) -> tuple[Floats, Floats]:
-        """s and E(s): the share of each cross-section along a facet's direction that is feasible."""
+        """s and E(s): the share of each cross-section along a facet's direction that is
+        feasible."""
         box, cube = self.enclosure, self.region.problem.cube
         if box.is_box:
             t = np.random.default_rng(self.seed).uniform(

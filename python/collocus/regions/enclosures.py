@@ -33,10 +33,11 @@ class Enclosure:
 
     @property
     def is_box(self) -> bool:
-        return len(self.directions) == self.axes.shape[1]
+        return len(self.directions) == len(self.axes.T)
 
     def polytope(self) -> Polytope:
-        """In t. The prior's own faces are included, since they cost nothing and never cut the set."""
+        """In t. The prior's own faces are included, since they cost nothing and never cut the
+        set."""
         a = np.vstack([self.directions, -self.directions, self.axes, -self.axes])
         return Polytope(a, np.r_[self.high, -self.low, 1 - self.origin, 1 + self.origin])
 

@@ -132,7 +132,7 @@ class FeasibleSet:
     def contains(self, points: object) -> Flags:
         x = as_points(points, self.names)
         rows, cube = np.atleast_2d(x), self.problem.cube
-        inside = ((rows >= cube.low) & (rows <= cube.high)).all(axis=1)
+        inside = np.asarray(((rows >= cube.low) & (rows <= cube.high)).all(axis=1))
         for c in sorted(self.constraints, key=lambda c: isinstance(c.model, BlackBox)):
             if inside.any():
                 inside[inside] = self.excess(rows if inside.all() else rows[inside], [c])[:, 0] <= 0
@@ -153,11 +153,13 @@ class FeasibleSet:
     def _refuse_black_boxes(self) -> None:
         if self.black_boxes:
             raise InputError(
-                f"experiment {self.black_boxes[0].name!r} is a black box, which serves only for sampling; fit a model to it with fit_function"
+                f"experiment {self.black_boxes[0].name!r} is a black box, which serves only "
+                "for sampling; fit a model to it with fit_function"
             )
 
     def consistency(self, *, cuts: int = ROUNDS) -> Consistency:
-        """Whether the experiments agree. ``cuts`` is the most rounds that tighten the outer bound."""
+        """Whether the experiments agree. ``cuts`` is the most rounds that tighten the outer
+        bound."""
         self._refuse_black_boxes()
         return consistency(self.problem, as_count(cuts, "cuts", least=0))
 

@@ -121,7 +121,8 @@ def fit_model(
         raise InputError(f"run {bad.argmax()} holds NaN or infinity")
     if n <= count:
         raise InputError(
-            f"too few runs: a {kind} model of {list(names)} needs {count + 1} to fit and check, got {n}"
+            f"too few runs: a {kind} model of {list(names)} needs {count + 1} to fit and "
+            f"check, got {n}"
         )
     ranges = dict(zip(names, zip(points.min(axis=0), points.max(axis=0), strict=True), strict=True))
     prior = checked_prior(variables if hasattr(variables, "keys") else ranges)

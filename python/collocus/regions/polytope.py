@@ -119,7 +119,8 @@ class Polytope:
             _core.check_polytope(self.A, self.b, self.A_eq, self.b_eq)
 
     def __repr__(self) -> str:
-        return f"Polytope({len(self.names)} variables, {len(self.inequalities()[1])} inequalities, {len(self.b_eq)} equalities)"
+        sizes = len(self.names), len(self.b) + self._bounded().sum(), len(self.b_eq)
+        return "Polytope({} variables, {} inequalities, {} equalities)".format(*sizes)
 
     @classmethod
     def read(cls, path: PathLike) -> Polytope:

@@ -21,7 +21,8 @@ def solve(cost: Floats, **problem: Any) -> Any:
     """HiGHS's optimum, or None if it found none. Variables are free unless ``bounds`` is given."""
     from scipy.optimize import linprog
 
-    result = linprog(cost, **{"bounds": (None, None)} | problem, options={"time_limit": _SECONDS})
+    problem.setdefault("bounds", (None, None))
+    result = linprog(cost, **problem, options={"time_limit": _SECONDS})
     return result if result.status == 0 else None
 
 
@@ -70,7 +71,7 @@ def explained(polytope: Polytope, error: InputError) -> InputError:
         )
     if isinstance(error, UnboundedRegionError):
         for sign in (1, -1):
-            cost = sign * np.random.default_rng(0).uniform(1, 2, a.shape[1])
+            cost = sign * np.random.default_rng(0).uniform(1, 2, size=len(polytope.names))
             ray = solve(cost, A_ub=a, b_ub=np.zeros(len(a)), bounds=(-1, 1))
             if ray is not None and ray.fun < -1e-6:
                 j = int(np.abs(ray.x).argmax())

@@ -7,7 +7,9 @@ feasible point. So a solver that stops early or fails gives a looser bound, neve
 
 from __future__ import annotations
 
+import threading
 from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -17,7 +19,8 @@ from collocus._types import Floats, Integers
 from collocus.errors import InputError
 from collocus.regions.scaled import Form, Side, spread
 
-MAX_VARIABLES = 400
+MAX_COUPLED = 130
+"""Variables that the models tie together. Memory grows as its fourth power: 2 GB here."""
 ROUNDS = 3
 _CUTS_PER_ROUND = 240
 _ALL_PAIRS = 25  # Above this many variables, cuts keep to pairs that share a model.
@@ -39,7 +42,7 @@ class Certificate:
 def solve(
     cost: Floats, rows: Any, right: Floats, equalities: int, size: int
 ) -> tuple[Floats, Floats]:
-    """Clarabel's primal and dual solutions, whatever its status. Each cone is listed in ``rows``."""
+    """Clarabel's primal and dual solutions, whatever its status; zeros if it fails."""
     import clarabel
     from scipy.sparse import csc_matrix
 
@@ -53,23 +56,51 @@ def solve(
         clarabel.PSDTriangleConeT(size),
     ]
     quadratic = csc_matrix((len(cost), len(cost)))
+    found, left = [np.zeros(len(cost)), np.zeros(len(right))], threading.Event()
+
+    def work() -> None:
+        with suppress(BaseException):  # A panic inside the solver is not an Exception.
+            solver = clarabel.DefaultSolver(quadratic, cost, rows, right, cones, settings)
+            solver.set_termination_callback(
+                lambda _: left.is_set() or not threading.main_thread().is_alive()
+            )
+            solution = solver.solve()
+            found[:] = np.array(solution.x), np.array(solution.z)
+
+    # On a thread of its own, a long solve leaves this one free to hear Ctrl-C.
+    worker = threading.Thread(target=work)
     try:
-        found = clarabel.DefaultSolver(quadratic, cost, rows, right, cones, settings).solve()
-    except (KeyboardInterrupt, SystemExit):
-        raise
-    except BaseException:  # A panic inside the solver is not an Exception.
-        return np.zeros(len(cost)), np.zeros(len(right))
-    return np.array(found.x), np.array(found.z)
+        worker.start()
+        worker.join()
+    finally:
+        left.set()
+    return found[0], found[1]
+
+
+def _check_coupling(dimensions: int, forms: Sequence[Form]) -> None:
+    """Estimates the solver's largest block, by eliminating the least coupled variable first."""
+    if dimensions <= MAX_COUPLED:
+        return
+    tied = np.zeros((dimensions, dimensions), dtype=bool)
+    for form in forms:
+        tied[np.ix_(form.variables, form.variables)] |= (form.top != 0)[1:, 1:] | (form.unit != 0)[
+            1:, 1:
+        ]
+    while len(tied) > MAX_COUPLED:
+        least = tied.sum(axis=1).argmin()
+        if tied[least].sum() > MAX_COUPLED:
+            raise InputError(
+                f"the models tie {tied[least].sum()} variables together, and outer bounds are "
+                f"limited to {MAX_COUPLED}"
+            )
+        tied = np.delete(np.delete(tied | np.outer(tied[least], tied[least]), least, 0), least, 1)
 
 
 class Relaxation:
     """The set-up that all bounds over one set share. Its methods may run on several threads."""
 
     def __init__(self, dimensions: int, sides: Sequence[Side]) -> None:
-        if dimensions > MAX_VARIABLES:
-            raise InputError(
-                f"outer bounds are limited to {MAX_VARIABLES} variables, got {dimensions}"
-            )
+        _check_coupling(dimensions, [side.form for side in sides])
         self.size, self.sides = dimensions + 1, list(sides)
         self.lower = np.tril_indices(self.size)
         self.weights = np.where(self.lower[0] == self.lower[1], 1, np.sqrt(2))
@@ -133,6 +164,8 @@ class Relaxation:
         from scipy.sparse import csc_matrix
 
         form = target or Form(np.empty(0, np.int32), np.zeros((1, 1)))
+        if len(form.variables) > MAX_COUPLED:
+            _check_coupling(self.size - 1, [form])
         columns = [
             self._column(form.variables, -form.unit),
             *self.columns,

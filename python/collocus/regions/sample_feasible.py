@@ -19,6 +19,7 @@ from collocus.regions.methods import Auto, Population, Rejection, Sampler, Walk
 
 _PILOT_WORK = 4e9  # About nanoseconds, before rejection with no success is called hopeless.
 _MOST_WORK = 1e12
+_QUICK_PROOFS = 15  # Up to this many variables, an outer bound takes milliseconds.
 _LEAST_BLACK_BOX_SHARE = 0.002
 
 
@@ -66,15 +67,22 @@ def sieve(
     return _core.Rejection(native, origin, axes, interior, walk, scales, n, seed, report)
 
 
+def _hopeful_efficiency(rejection: _core.Rejection, n: int) -> float:
+    tried, accepted, work = rejection.measure(2**60, max(1_000, min(n, 20_000)), _PILOT_WORK)
+    if accepted == 0 or work / accepted * n > _MOST_WORK:
+        raise _hopeless(accepted, tried, n)
+    return accepted / tried
+
+
 def by_rejection(
     region: FeasibleSet, enclosure: Enclosure, method: Rejection, n: int, seed: int
 ) -> Draws:
     with progress() as report:
         rejection = sieve(region, enclosure, method, n, seed, report)
-        tried, accepted, work = rejection.measure(2**60, max(1_000, min(n, 20_000)), _PILOT_WORK)
-        if accepted == 0 or work / accepted * n > _MOST_WORK:
-            raise _hopeless(accepted, tried, n)
-        more = {"efficiency": accepted / tried, "approximation": enclosure.approximation}
+        more = {
+            "efficiency": _hopeful_efficiency(rejection, n),
+            "approximation": enclosure.approximation,
+        }
         return _finished(region, rejection.draw() | more)
 
 
@@ -89,6 +97,15 @@ def _finished(region: FeasibleSet, result: dict[str, Any]) -> Draws:
 def _sample_known(region: FeasibleSet, n: int, method: Sampler, seed: int) -> Draws:
     """Draws from the set without its black boxes, except that a population sees them all."""
     if isinstance(method, Rejection):
+        if (
+            method.bounds == "outer"
+            and method.subspace is None
+            and len(region.names) > _QUICK_PROOFS
+        ):
+            # Outer bounds take minutes here, and can only do worse than inner ones.
+            inner = enclosure_for(region, replace(method, bounds="inner"), seed)
+            with progress() as report:
+                _hopeful_efficiency(sieve(region, inner, method, n, seed, report), n)
         return by_rejection(region, enclosure_for(region, method, seed), method, n, seed)
     if isinstance(method, Walk) and method.rounding == "scaling":
         raise InputError(

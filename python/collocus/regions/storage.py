@@ -76,10 +76,12 @@ def load(path: PathLike) -> dict[str, Any]:
             raise InputError(f"it needs the line: version = {VERSION}")
         if version > VERSION:
             raise InputError(
-                f"it has format version {version}, and this collocus reads up to {VERSION}: upgrade collocus"
+                f"it has format version {version}, and this collocus reads up to {VERSION}: "
+                "upgrade collocus"
             )
         _known_keys(content, {"version", "prior", "experiment", "model"})
-        constraints, models = [], {}
+        constraints: list[Constraint] = []
+        models: dict[str, Polynomial] = {}
         for section, allowed in (("experiment", _MODEL_KEYS | _BOUND_KEYS), ("model", _MODEL_KEYS)):
             if not isinstance(entries := content.get(section, []), list):
                 raise InputError(f"write each {section} under [[{section}]], with double brackets")
@@ -159,7 +161,7 @@ def save(
 
 
 def _toolbox_model(record: b2bdc.Record) -> Polynomial:
-    first, second = (*record.arrays, None)[:2]
+    first, second = record.arrays[0], record.arrays[1] if len(record.arrays) > 1 else None
     rational, size = record.kind.startswith("rational"), len(record.prior) + 1
     if second is not None and not (
         rational and np.shape(first) == np.shape(second) == (size, size)

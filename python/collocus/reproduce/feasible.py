@@ -122,7 +122,7 @@ def _projections(title: str, draws: Draws, columns: list[int]) -> Sheet:
     for (i, j), ax in np.ndenumerate(grid):
         ax.set(xlim=(-1, 1), ylim=(-1, 1) if i > j else None)
     names = [draws.names[j] for j in columns]
-    correlation = np.corrcoef(draws.points[:, columns].T)
+    correlation = np.atleast_2d(np.corrcoef(draws.points[:, columns].T))
     return grid, pd.DataFrame(correlation, columns=names).assign(
         variable=names, ess=draws.ess[columns]
     )

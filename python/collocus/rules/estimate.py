@@ -80,7 +80,7 @@ class Estimate:
     def _mean_and_error(self) -> Floats:
         both = np.array([self._fit.mean, self._fit.error])
         for m in () if self.powers is None else np.unique(self.powers[self.powers != 1]):
-            at = np.equal(self.powers, m)  # type: ignore[call-overload]
+            at = np.asarray(self.powers) == m
             with progress() as report:
                 both[:, at] = _core.power_mean(
                     self.source, self.rule, self.outputs[:, at], m, report

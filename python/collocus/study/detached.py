@@ -8,6 +8,8 @@ from dataclasses import asdict
 from pathlib import Path
 from typing import Any
 
+import numpy as np
+
 from collocus.errors import InputError, RunError
 from collocus.io.files import reading, replacing
 from collocus.io.write import write_table
@@ -35,16 +37,16 @@ def _read_json(path: Path, kind: str) -> dict[str, Any]:
 def pending_table(store: Store, rule: Rule) -> dict[str, Any]:
     """The node table's rows for the runs that have no result, with their ids and seeds."""
     runs = sorted(run for run, _ in store.unfinished())
-    position = {node.id: node.position for node in store.nodes()}
+    position = {node.id: node.position or 0 for node in store.nodes()}
     at = [position[run.node] for run in runs]
     table = {
         name: [values[i] for i in at] if isinstance(values, list) else values[at]
         for name, values in rule.to_columns(("replicate", "seed")).items()
-    }  # type: ignore[index]
+    }
     return table | {
-        "id": [r.node for r in runs],
-        "replicate": [r.replicate for r in runs],
-        "seed": [r.seed for r in runs],
+        "id": np.array([r.node for r in runs], dtype=int),
+        "replicate": np.array([r.replicate for r in runs], dtype=int),
+        "seed": np.array([r.seed for r in runs], dtype=int),
     }
 
 
@@ -104,8 +106,8 @@ def run_node(folder: Path, node: int) -> str:
 
 def collect_inbox(store: Store, folder: Path) -> int:
     """Takes in the jobs' files, each in its own transaction, and returns how many were new."""
-    program, problems, new = store.get("program"), [], 0
-    fingerprint = program and Program.from_json(program).fingerprint
+    program, problems, new = store.program(), [], 0
+    fingerprint = program and program.fingerprint
     for path in sorted((folder / INBOX).glob("[0-9]*.json")):
         try:
             content = _read_json(path, "a result file")
@@ -128,7 +130,8 @@ def collect_inbox(store: Store, folder: Path) -> int:
             problems.append(str(error))
     if problems:
         raise InputError(
-            f"{len(problems)} result file(s) were refused, and the rest taken. Move them away to go on. The first is {problems[0]}"
+            f"{len(problems)} result file(s) were refused, and the rest taken. Move them away "
+            f"to go on. The first is {problems[0]}"
         )
     return new
 

@@ -1,4 +1,4 @@
-"""Making a batch of runs, here or on an executor, and committing each outcome as it arrives."""
+"""Making a study's runs, here or on an executor: commit each, retry, and replace."""
 
 from __future__ import annotations
 
@@ -6,14 +6,20 @@ import queue
 from collections.abc import Callable, Generator, Sequence
 from concurrent.futures import BrokenExecutor, CancelledError, Executor, Future
 from contextlib import closing
+from pathlib import Path
 
 from collocus._progress import progress
+from collocus._types import Floats
 from collocus.errors import InputError, RunError
+from collocus.study import detached
+from collocus.study.failures import clustering
+from collocus.study.program import Program
 from collocus.study.runs import Outcome, Run
 from collocus.study.store import Store
 
 FIRST_RUNS = 5
 """If this many fail before any succeeds, the set-up is at fault, not the nodes."""
+_MOST_INTERRUPTIONS = 3  # Of whole batches, before the driver gives up for now.
 
 Runner = Callable[[Run], Outcome]
 
@@ -58,7 +64,8 @@ def run_batch(
 ) -> list[str]:
     """Returns the messages of the runs that were interrupted, which stay pending."""
     trial = set() if store.finished() else {run[:2] for run in runs[:FIRST_RUNS]}
-    failed, interruptions, last = set(), [], ""
+    failed: set[tuple[int, int]] = set()
+    interruptions, last = [], ""
 
     def doomed() -> bool:
         return bool(trial) and trial <= failed
@@ -84,6 +91,71 @@ def run_batch(
             report("running the simulator", done / len(runs))
     if doomed():
         raise RunError(
-            f"the first {len(trial)} run(s) all failed, so the study has stopped, with every node still pending. The last was {last}"
+            f"the first {len(trial)} run(s) all failed, so the study has stopped, with every "
+            f"node still pending. The last was {last}"
         )
     return interruptions
+
+
+def adopt_program(store: Store, given: Program | None) -> Program | None:
+    """The program to run, refused if it differs from the one behind the stored results."""
+    old = store.program()
+    new = given or (old and old.reread())
+    if new is None or new == old:
+        return new
+    if old is not None and new.fingerprint != old.fingerprint and store.finished():
+        changed = "template" if new.templates != old.templates else "command or its outputs"
+        raise InputError(
+            f"the {changed} has changed since {store.finished()} results were stored, and old "
+            "and new would be mixed. Put it back, or start a new study"
+        )
+    for run, _ in store.unfinished()[:1]:
+        new.filled(store.rule().names, run, Path())
+    with store.db:
+        store.set("program", detached.stored(new))
+        if not store.finished():
+            store.pardon()
+    return new
+
+
+def replace_failed(store: Store, samples: Floats) -> list[Run]:
+    """Replaces the nodes that are out of retries, and returns the runs that are then left."""
+    failed = {run.node for run, strikes in store.unfinished() if strikes > store.get("retries")}
+    if failed and not store.finished():
+        return []  # With no success to compare, the set-up is more likely at fault.
+    if failed:
+        nodes = store.nodes()
+        positions = [n.position for n in nodes if n.id in failed and n.position is not None]
+        try:
+            rule = store.rule(samples).replace(positions)
+        except InputError as error:
+            raise RunError(
+                f"node {min(failed)} keeps failing, and cannot be replaced ({error}):\n"
+                f"{store.last_failure(min(failed))}"
+            ) from None
+        with store.db:
+            store.set_rule(rule, positions)
+    return [run for run, _ in store.unfinished()]
+
+
+def run_all(store: Store, samples: Floats, runner: Runner, executor: Executor | None) -> None:
+    start, interrupted = len(store.nodes()), 0
+    if not store.finished():
+        with store.db:
+            store.pardon()
+    # Nodes are replaced only between batches, so a kill cannot change which are chosen.
+    while runs := [r for r, n in store.unfinished() if n <= store.get("retries")] or replace_failed(
+        store, samples
+    ):
+        if len(store.nodes()) - start > max(20, start):
+            raise RunError(
+                f"{len(store.nodes()) - start} nodes have been replaced, so the study has "
+                f"stopped; run again to go on. {clustering(store.rule(samples)) or ''}"
+            )
+        messages = run_batch(store, runner, runs, executor)
+        interrupted += bool(messages)
+        if interrupted >= _MOST_INTERRUPTIONS:
+            raise RunError(
+                "runs keep being interrupted, and are still pending; run again to resume. "
+                f"The last was {messages[-1]}"
+            )

@@ -33,7 +33,8 @@ def _chance_of_adjoining(failed: Flags, neighbour: np.typing.NDArray[np.intp]) -
 
 
 def clustering(rule: Rule) -> str | None:
-    """A warning if the rule's replaced nodes cluster, by a rank test on each input or by adjacency."""
+    """A warning if the rule's replaced nodes cluster, by a rank test on each input or by
+    adjacency."""
     if rule.failed is None or len(rule.failed) < 2:
         return None
     from scipy.stats import mannwhitneyu

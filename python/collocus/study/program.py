@@ -55,7 +55,8 @@ def _as_bytes(text: str) -> bytes:
 
 @dataclass(frozen=True)
 class Program:
-    """A command, with ``{{name}}`` or ``{{name:.3f}}`` standing for inputs in it and its templates."""
+    """A command, with ``{{name}}`` or ``{{name:.3f}}`` standing for inputs in it and its
+    templates."""
 
     command: tuple[str, ...]
     templates: dict[str, str] = field(default_factory=dict)
@@ -101,7 +102,8 @@ class Program:
         }
         if len(sources) < len(templates) or sources.keys() & {*_OWN_FILES, result}:
             raise InputError(
-                f"templates: their names must differ from each other, from the result's, and from {_OWN_FILES}"
+                "templates: their names must differ from each other, from the result's, and "
+                f"from {_OWN_FILES}"
             )
         if result is not None and (Path(result).is_absolute() or ".." in Path(result).parts):
             raise InputError(
@@ -109,7 +111,9 @@ class Program:
             )
         local = {*sources, *_OWN_FILES, *own, result}
         words = [
-            str(Path(w).absolute()) if os.path.isfile(w) and os.path.normpath(w) not in local else w
+            str(Path(w).absolute())
+            if len(w) < 255 and Path(w).is_file() and os.path.normpath(w) not in local
+            else w
             for w in words
         ]
         return cls(tuple(words), {}, result, tuple(outputs), timeout, sources).reread(

@@ -26,7 +26,7 @@ _MOST_FAILURES = 100
 
 
 def _axes(width: float = 5.2, height: float = 3.3) -> Any:
-    ax = plot.new_axes()
+    ax: Any = plot.new_axes()
     ax.figure.set_size_inches(width, height)
     return ax
 

@@ -36,13 +36,13 @@ class Outcome(NamedTuple):
     """The run was stopped from outside, which says nothing about its node."""
 
 
-def as_outputs(result: object) -> Outputs:
+def as_outputs(result: Any) -> Outputs:
     """Raises InputError unless the result is finite numbers. A dict's text is passed over."""
     named = (
         dict(result)
         if isinstance(result, Mapping) or hasattr(result, "iloc")
         else {UNNAMED: result}
-    )  # type: ignore[call-overload]
+    )
     if len(named) > 1:
         named = {name: value for name, value in named.items() if not isinstance(value, str)}
     outputs = {str(name): np.array(as_floats(value, str(name))) for name, value in named.items()}

@@ -10,6 +10,7 @@ import json
 import sqlite3
 from collections.abc import Iterator, Sequence
 from contextlib import ExitStack, closing, contextmanager
+from dataclasses import replace
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -18,7 +19,8 @@ import numpy as np
 from collocus._types import Floats
 from collocus.errors import InputError
 from collocus.rules import Rule
-from collocus.study.runs import Outputs, Run
+from collocus.study.program import Program
+from collocus.study.runs import UNNAMED, Outputs, Run
 
 VERSION = 1
 DATABASE, LOCK = "study.sqlite", "driver.lock"
@@ -79,13 +81,15 @@ class Store:
             with closing(sqlite3.connect(folder / DATABASE, timeout=60)) as db:
                 # Keeping the journal's file saves creating and deleting it for every result.
                 db.executescript(
-                    "PRAGMA journal_mode = PERSIST; PRAGMA synchronous = FULL; PRAGMA trusted_schema = OFF"
+                    "PRAGMA journal_mode = PERSIST; PRAGMA synchronous = FULL; PRAGMA "
+                    "trusted_schema = OFF"
                 )
                 if db.execute("PRAGMA application_id").fetchone()[0] != _APPLICATION:
                     raise InputError(f"{folder / DATABASE} is not a collocus study")
                 if (version := db.execute("PRAGMA user_version").fetchone()[0]) > VERSION:
                     raise InputError(
-                        f"{folder} has format version {version}, and this collocus reads up to {VERSION}: upgrade collocus"
+                        f"{folder} has format version {version}, and this collocus reads up "
+                        f"to {VERSION}: upgrade collocus"
                     )
                 yield cls(db)
         except sqlite3.Error as error:
@@ -100,8 +104,17 @@ class Store:
     def set(self, key: str, value: object) -> None:
         self.db.execute("REPLACE INTO settings VALUES (?, ?)", (key, json.dumps(value)))
 
-    def rule(self) -> Rule:
-        return Rule.load(io.BytesIO(self.db.execute("SELECT archive FROM rule").fetchone()[0]))
+    def program(self) -> Program | None:
+        return Program.from_json(fields) if (fields := self.get("program")) else None
+
+    def power(self, output: str) -> float | None:
+        """The order of an output's power mean. One declared with no name holds for all."""
+        powers: dict[str, float] = self.get("powers")
+        return powers.get(output, powers.get(UNNAMED))
+
+    def rule(self, samples: Floats | None = None) -> Rule:
+        rule = Rule.load(io.BytesIO(self.db.execute("SELECT archive FROM rule").fetchone()[0]))
+        return replace(rule, source=replace(rule.source, values=samples))
 
     def nodes(self) -> list[Node]:
         rows = self.db.execute("SELECT id, position, point FROM nodes ORDER BY id")
@@ -165,12 +178,12 @@ class Store:
         layout = self.layout() or shapes
         if shapes != layout:
             raise InputError(f"its outputs have the shapes {shapes}, but the study's have {layout}")
-        for name, m in self.get("powers").items():
-            if name not in outputs:
-                raise InputError(
-                    f"a power mean is declared for {name!r}, but the outputs are {list(outputs)}"
-                )
-            if outputs[name].min() < 0:
+        for name in self.get("powers").keys() - {UNNAMED, *outputs}:
+            raise InputError(
+                f"{name!r} is declared a power mean, but the outputs are {list(outputs)}"
+            )
+        for name, value in outputs.items():
+            if value.min() < 0 and (m := self.power(name)):
                 raise InputError(f"{name} is negative, so it has no power mean of order {m:g}")
         if not self._layout:
             self.set("layout", list(shapes.items()))
@@ -202,7 +215,8 @@ class Store:
     def add_failure(
         self, node: int, replicate: int, message: str, strikes: int = 1, token: str | None = None
     ) -> bool:
-        """True if the failure is new. A ``token`` keeps one that is read twice from counting twice."""
+        """True if the failure is new. A ``token`` keeps one that is read twice from counting
+        twice."""
         self._stored(node, replicate)
         safe = message.encode(errors="replace").decode()
         return (
@@ -231,7 +245,8 @@ class Store:
     def outputs(self) -> Floats:
         """(nodes, replicates, values), in the rule's order. Every run must have its result."""
         rows = self.db.execute(
-            "SELECT outputs FROM runs JOIN nodes ON id = node WHERE position IS NOT NULL ORDER BY position, replicate"
+            "SELECT outputs FROM runs JOIN nodes ON id = node WHERE position IS NOT NULL "
+            "ORDER BY position, replicate"
         )
         values = np.array([np.frombuffer(blob, "<f8") for (blob,) in rows])
         return values.reshape(-1, self.get("replicates"), values.shape[1])

@@ -3,12 +3,11 @@
 from __future__ import annotations
 
 import os
-import warnings
 import weakref
 from collections.abc import Callable, Iterator, Mapping
 from concurrent.futures import Executor
 from contextlib import closing, contextmanager
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, TypeAlias
@@ -16,26 +15,24 @@ from typing import TYPE_CHECKING, Any, TypeAlias
 import numpy as np
 
 import collocus
-from collocus._types import Floats, PathLike, as_count, as_number, as_seed, read_only
-from collocus.errors import InputError, RunError, UnsupportedWarning
-from collocus.io.files import reading, replacing
+from collocus._types import Floats, PathLike, as_count, as_number, as_seed
+from collocus.errors import InputError, RunError
 from collocus.regions import FeasibleSet, Polytope, sample
 from collocus.rules import Estimate, Rule, build_rule
 from collocus.study import detached
-from collocus.study.driver import Runner, run_batch
-from collocus.study.failures import clustering
+from collocus.study.driver import Runner, adopt_program, replace_failed, run_all
+from collocus.study.folder import check_empty, read_samples, write_folder
 from collocus.study.program import Launch, Program, children
-from collocus.study.runs import UNNAMED, Call, Run, as_outputs
-from collocus.study.store import DATABASE, LOCK, Store, exclusive
+from collocus.study.results import add_given, estimate_from
+from collocus.study.runs import UNNAMED, Call
+from collocus.study.store import Store, exclusive
 
 if TYPE_CHECKING:
     import pandas as pd
 
 Simulator: TypeAlias = Callable[..., object] | Program | None
 
-SAMPLES = "samples.npy"
 MAX_RUNS = 1_000_000
-_MOST_INTERRUPTIONS = 3  # Of whole batches, before the driver gives up for now.
 
 
 @dataclass(frozen=True)
@@ -57,18 +54,6 @@ def _checked_powers(powers: Mapping[str, float] | float | None) -> dict[str, flo
     if not all(0 < as_number(m, "powers") < np.inf for m in named.values()):
         raise InputError(f"powers: each must be positive, got {powers}")
     return {str(name): float(m) for name, m in named.items()}
-
-
-def _check_empty(folder: Path) -> None:
-    if (folder / DATABASE).exists():
-        raise InputError(f"{folder} is already a study, and is never overwritten")
-    # A lock with no database is what a killed start leaves.
-    if (
-        folder.exists()
-        and not (folder / LOCK).exists()
-        and (folder.is_file() or any(folder.iterdir()))
-    ):
-        raise InputError(f"{folder} is in use; a study needs a new or empty folder")
 
 
 class Study:
@@ -116,7 +101,7 @@ class Study:
             "made_by": collocus.__version__,
         }
         if folder is not None:
-            _check_empty(folder)
+            check_empty(folder)
         options["rng"] = settings["seed"] = (
             0 if options.get("rng") is None else as_seed(options["rng"])
         )
@@ -142,22 +127,8 @@ class Study:
             vars(study)["samples"] = rule.source.values
             return study
         with closing(memory.db):
-            cls._write_folder(folder, memory, rule)
+            write_folder(folder, memory, rule)
         return cls(folder)
-
-    @staticmethod
-    def _write_folder(folder: Path, memory: Store, rule: Rule) -> None:
-        try:
-            folder.mkdir(parents=True, exist_ok=True)
-        except OSError as error:
-            raise InputError(f"cannot make the folder {folder}: {error.strerror}") from None
-        with exclusive(folder):
-            _check_empty(folder)
-            with replacing(folder / SAMPLES) as file:
-                np.save(file, np.asarray(rule.source.values))
-            detached.publish(memory, folder)
-            with replacing(folder / DATABASE) as file:  # Last, so a study is whole or absent.
-                file.write(memory.db.serialize())
 
     @classmethod
     def open(cls, path: PathLike) -> Study:
@@ -190,23 +161,18 @@ class Study:
     @cached_property
     def samples(self) -> Floats:
         assert self.folder is not None
-        with reading(self.folder / SAMPLES, "a study's samples") as file:
-            return read_only(np.lib.format.read_array(file, allow_pickle=False))
-
-    def _rule(self, store: Store) -> Rule:
-        rule = store.rule()
-        return replace(rule, source=replace(rule.source, values=self.samples))
+        return read_samples(self.folder)
 
     @property
     def rule(self) -> Rule:
         """The rule as it stands, after any replacing and refining."""
         with self.reading() as store:
-            return self._rule(store)
+            return store.rule(self.samples)
 
     @property
     def program(self) -> Program | None:
         with self.reading() as store:
-            return Program.from_json(fields) if (fields := store.get("program")) else None
+            return store.program()
 
     def status(self) -> Status:
         with self.reading() as store:
@@ -221,25 +187,6 @@ class Study:
         with self.reading() as store:
             return pd.DataFrame(detached.pending_table(store, store.rule()))
 
-    def _adopt(self, store: Store, given: Program | None) -> Program | None:
-        """The program to run, refused if it differs from the one behind the stored results."""
-        old = Program.from_json(fields) if (fields := store.get("program")) else None
-        new = given or (old and old.reread())
-        if new is None or new == old:
-            return new
-        if old is not None and new.fingerprint != old.fingerprint and store.finished():
-            changed = "template" if new.templates != old.templates else "command or its outputs"
-            raise InputError(
-                f"the {changed} has changed since {store.finished()} results were stored, and old and new would be mixed. Put it back, or start a new study"
-            )
-        for run, _ in store.unfinished()[:1]:
-            new.filled(store.rule().names, run, Path())
-        with store.db:
-            store.set("program", detached.stored(new))
-            if not store.finished():
-                store.pardon()
-        return new
-
     def _runner(self, store: Store, model: Simulator) -> Runner:
         if model is not None and not isinstance(model, Program):
             if store.get("program") is not None:
@@ -247,49 +194,11 @@ class Study:
                     "this study runs a program, whose results a function would be mixed with"
                 )
             return Call.of(model)
-        if self.folder is None or (program := self._adopt(store, model)) is None:
+        if self.folder is None or (program := adopt_program(store, model)) is None:
             raise InputError(
                 "there is nothing to run: give a model, or a command to a study in a folder"
             )
         return Launch(program, store.rule().names, self.folder)
-
-    def _replace_failed(self, store: Store) -> list[Run]:
-        """Replaces the nodes that are out of retries, and returns the runs that are then left."""
-        failed = {run.node for run, strikes in store.unfinished() if strikes > store.get("retries")}
-        if failed and not store.finished():
-            return []  # With no success to compare, the set-up is more likely at fault.
-        if failed:
-            nodes = store.nodes()
-            positions = [n.position for n in nodes if n.id in failed and n.position is not None]
-            try:
-                rule = self._rule(store).replace(positions)
-            except InputError as error:
-                raise RunError(
-                    f"node {min(failed)} keeps failing, and cannot be replaced ({error}):\n{store.last_failure(min(failed))}"
-                ) from None
-            with store.db:
-                store.set_rule(rule, positions)
-        return [run for run, _ in store.unfinished()]
-
-    def _run(self, store: Store, runner: Runner, executor: Executor | None) -> None:
-        start, interrupted = len(store.nodes()), 0
-        if not store.finished():
-            with store.db:
-                store.pardon()
-        # Nodes are replaced only between batches, so a kill cannot change which are chosen.
-        while runs := [
-            r for r, n in store.unfinished() if n <= store.get("retries")
-        ] or self._replace_failed(store):
-            if len(store.nodes()) - start > max(20, start):
-                raise RunError(
-                    f"{len(store.nodes()) - start} nodes have been replaced, so the study has stopped; run again to go on. {clustering(self._rule(store)) or ''}"
-                )
-            messages = run_batch(store, runner, runs, executor)
-            interrupted += bool(messages)
-            if interrupted >= _MOST_INTERRUPTIONS:
-                raise RunError(
-                    f"runs keep being interrupted, and are still pending; run again to resume. The last was {messages[-1]}"
-                )
 
     def run(self, model: Simulator = None, executor: Executor | None = None) -> None:
         """Makes the runs that have no result. Failed ones are retried, and then replaced.
@@ -304,7 +213,7 @@ class Study:
                 detached.collect_inbox(store, self.folder)
             runner = self._runner(store, model)
             try:
-                self._run(store, runner, executor)
+                run_all(store, self.samples, runner, executor)
             finally:
                 if isinstance(runner, Launch):
                     children.end_all(runner.driver)
@@ -317,25 +226,26 @@ class Study:
         """
         with self._writing() as store:
             new = 0 if self.folder is None else detached.collect_inbox(store, self.folder)
-            self._adopt(store, None)
+            adopt_program(store, None)
             if isinstance(results, Mapping):
                 with store.db:
-                    new += sum(_add_given(store, key, value) for key, value in results.items())
+                    new += sum(add_given(store, key, value) for key, value in results.items())
             elif results is not None:
                 from collocus.study.tables import collect_table
 
                 new += collect_table(store, results)
-            failed = self._replace_failed(store) == [] and store.unfinished()
+            failed = replace_failed(store, self.samples) == [] and store.unfinished()
             if failed:
                 raise RunError(
-                    f"every run so far has failed, so no node was replaced. The last:\n{store.failures()[-1][2]}"
+                    "every run so far has failed, so no node was replaced. The last:\n"
+                    f"{store.failures()[-1][2]}"
                 )
             return new
 
     def refine(self, extra: int) -> None:
         """Adds nodes, which are then pending. Every result is kept."""
         with self._writing() as store:
-            rule = self._rule(store)
+            rule = store.rule(self.samples)
             finer = rule.refine(extra)
             with store.db:
                 store.set_rule(finer, range(len(rule), len(finer)))
@@ -382,67 +292,15 @@ class Study:
         Its ``notes`` tell of replaced nodes. If failures cluster, it also warns.
         """
         with self.reading() as store:
-            store.db.execute("BEGIN")  # One view, even while a driver writes.
-            with store.db:
-                if waiting := sorted({run.node for run, _ in store.unfinished()}):
-                    shown = ", ".join(map(str, waiting[:10])) + (
-                        ", ..." if len(waiting) > 10 else ""
-                    )
-                    raise InputError(
-                        f"{len(waiting)} node(s) have no result yet (ids {shown}), and leaving them out would bias the estimate. Run or collect them first"
-                    )
-                rule, values, layout = self._rule(store), store.outputs(), store.layout()
-                declared, approximation = store.get("powers"), store.get("approximation")
-        powers = np.concatenate(
-            [
-                np.full(int(np.prod(shape)), declared.get(name, 1.0))
-                for name, shape in layout.items()
-            ]
-        )
-        y = values[:, 0]
-        if values.shape[1] > 1:
-            scale = np.abs(values).max(axis=1, keepdims=True) + 1e-300
-            y = scale[:, 0] * ((values / scale) ** powers).mean(axis=1) ** (1 / powers)
-        notes = [f"The draws are approximate: {approximation}."] * bool(approximation)
-        if rule.failed is not None:
-            notes.append(f"{len(rule.failed)} node(s) failed and were replaced.")
-        if warning := clustering(rule):
-            notes.append(warning)
-            if warn:
-                warnings.warn(warning, UnsupportedWarning, stacklevel=2)
-        named = list(layout) != [UNNAMED]
-        shape = y.shape[1:] if named else layout[UNNAMED]
-        return Estimate(
-            rule,
-            rule.source,
-            read_only(y),
-            shape,
-            layout if named else None,
-            powers if declared else None,
-            tuple(notes),
-        )
+            return estimate_from(store, self.samples, warn)
 
     def report(self, path: PathLike) -> dict[str, Any]:
-        """Writes a self-contained HTML page, and beside it the figures as JSON, which it returns."""
+        """Writes a self-contained HTML page, and beside it the figures as JSON, which it
+        returns."""
         from collocus.study.report import write_report
 
         with self.reading() as store:
             return write_report(self.estimate(warn=False), store, Path(path))
-
-
-def _add_given(store: Store, key: Any, value: object) -> bool:
-    node, replicate = (
-        as_count(n, "id", least=0) for n in (key if isinstance(key, tuple) else (key, 0))
-    )
-    try:
-        outputs = as_outputs(value)
-    except InputError as error:
-        if "NaN" not in str(error):
-            raise
-        return store.add_failure(
-            node, replicate, str(error), store.get("retries") + 1, f"table {node} {replicate}"
-        )
-    return store.add_result(node, replicate, outputs)
 
 
 def propagate(

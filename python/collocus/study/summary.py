@@ -62,7 +62,7 @@ def summary(estimate: Estimate, store: Store) -> dict[str, Any]:
     for number, (name, part) in enumerate(parts.items()):
         figures = {key: plain(getattr(part, key)) for key in ("mean", "error", "std", "quality")}
         figures["table_error"] = None if part.table_error is None else plain(part.table_error)
-        figures["power"] = store.get("powers").get(name)
+        figures["power"] = store.power(name)
         if not part.shape and number < DETAILED:
             figures |= _details(part, [e[name] if e.output_names else e for e in partial])
         outputs[name] = figures

@@ -46,7 +46,8 @@ def collect_table(store: Store, path: PathLike) -> int:
     ]
     if not columns or len(columns) < len(known):
         raise InputError(
-            f"{path}: expected a column for each output {list(known.values()) or ''}, among {table.names}"
+            f"{path}: expected a column for each output {list(known.values()) or ''}, among "
+            f"{table.names}"
         )
     if store.get("replicates") > 1 and "replicate" not in by_name:
         raise InputError(f"{path}: the study has replicates, so it needs a column named replicate")
@@ -62,7 +63,8 @@ def collect_table(store: Store, path: PathLike) -> int:
                 ):
                     if column is not None and abs(column.numbers[row] - value) > slack:
                         raise InputError(
-                            f"id {node} has {column.name} = {value:g} in this study, not {column.text(row)}"
+                            f"id {node} has {column.name} = {value:g} in this study, not "
+                            f"{column.text(row)}"
                         )
                 if blank := [c.name for c in columns if _is_blank(c, row)]:
                     raise InputError(

@@ -7,6 +7,7 @@
 #include <cmath>
 #include <collocus/regions/feasible_set.hpp>
 #include <cstdint>
+#include <utility>
 #include <vector>
 
 namespace collocus {
@@ -20,8 +21,8 @@ class Barrier {
     relax,   ///< Minimise the sum of the bounds' violations over their widths.
   };
 
-  Barrier(const FeasibleSet& set, Goal goal, const Vector& start, const Model* objective = nullptr)
-      : set_(&set), goal_(goal), objective_(objective), d_(set.dimensions), x_(start) {
+  Barrier(const FeasibleSet& set, Goal goal, Vector start, const Model* objective = nullptr)
+      : set_(&set), goal_(goal), objective_(objective), d_(set.dimensions), x_(std::move(start)) {
     if (goal != Goal::margin) return;
     x_.conservativeResize(d_ + 1);
     const double least = margin();

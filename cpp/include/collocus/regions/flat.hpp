@@ -135,16 +135,15 @@ class FlatSet {
 
   [[nodiscard]] Index last() const { return rows_.cols() - 1; }
 
-  [[nodiscard]] static EmptyRegionError conflict() {
-    return EmptyRegionError("the region is empty: its constraints conflict");
-  }
+  static constexpr const char* conflict = "the region is empty: its constraints conflict";
 
   void substitute(Index e) {
     // Solving for the widest variable keeps the narrow ones from drowning in its rounding.
     Index pivot = 0;
     if (rows_.row(e).head(last()).cwiseAbs().cwiseProduct(scale_.transpose()).maxCoeff(&pivot) ==
         0) {
-      if (std::abs(rows_(e, last())) > 100 * rounding * sizes_(e, last())) throw conflict();
+      if (std::abs(rows_(e, last())) > 100 * rounding * sizes_(e, last()))
+        throw EmptyRegionError(conflict);
       return;
     }
     const RowVector equation = rows_.row(e) / rows_(e, pivot);
@@ -189,7 +188,8 @@ class FlatSet {
     std::vector<Label> kept;
     for (const Label i : inequalities_) {
       if (norms[i] == 0) {
-        if (rows_(i, last()) < -100 * rounding * sizes_(i, last())) throw conflict();
+        if (rows_(i, last()) < -100 * rounding * sizes_(i, last()))
+          throw EmptyRegionError(conflict);
       } else if (kept.empty() || !parallel(i, kept.back())) {
         kept.push_back(i);
       } else if (rows_(i, last()) / norms[i] < rows_(kept.back(), last()) / norms[kept.back()]) {

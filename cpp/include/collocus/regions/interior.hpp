@@ -34,8 +34,7 @@ class CentreSearch {
     point_ = guess.point;
     shape_ = guess.scale.asDiagonal();
     const Vector slack = b_ - a_ * point_;
-    const Vector natural =
-        ((a_ * guess.scale.asDiagonal()).rowwise().stableNorm()).cwiseMax(-slack);
+    const Vector natural = (a_ * guess.scale.asDiagonal()).rowwise().stableNorm().cwiseMax(-slack);
     loosening_ = (slack.array() > 1e-3 * natural.array()).select(0.0, natural - slack);
     first_slack_ = slack + loosening_;
     // A row with one variable is computed almost exactly, so a thinner gap is still real.

@@ -33,7 +33,7 @@ class Greedy {
   }
 
   /// Offers each new node's place to a better candidate, until none improves or `trials` are used.
-  void swap(Index trials) {
+  void improve(Index trials) {
     std::vector<Label> order;
     bool improved = true;
     for (Index trial = 0; trial < trials; ++trial) {

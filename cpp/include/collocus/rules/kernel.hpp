@@ -84,7 +84,7 @@ inline Solution search_weights(const Objective& objective, Eigen::ArrayXd open, 
   constexpr Index swap_work = 1'500'000'000;  // Caps the swaps at about a second for large k.
   Greedy search(objective, std::move(open), paid, budget);
   search.fill();
-  search.swap(std::min(sweeps * budget, swap_work / (objective.size() * (paid + budget))));
+  search.improve(std::min(sweeps * budget, swap_work / (objective.size() * (paid + budget))));
   search.fill();
   Vector weights = search.weights();
   const Matrix polynomials = View(objective.polynomials()).take(search.nodes());

@@ -83,7 +83,8 @@ inline std::pair<Index, Trial> choose_plan(Chains& chains, const std::vector<Pla
   Trial best;
   for (Index p = 0; p < length(plans); ++p) {
     const Trial trial = try_plan(chains, plans[p], output, best.mixed ? best.cost() : budget);
-    if (p > 0 && !(trial.mixed && (!best.mixed || trial.cost() < best.cost()))) continue;
+    const bool better = trial.mixed && (!best.mixed || trial.cost() < best.cost());
+    if (p > 0 && !better) continue;
     choice = p;
     best = trial;
   }

@@ -223,7 +223,7 @@ inline Plan quadric_billiard(const FeasibleSet& set, const Frame& frame, Flight 
                              const FeasibleSet* walls = nullptr) {
   constexpr double resolved = 1e-3;
   const Frame same = Frame::identity(set.dimensions);
-  auto coarse = std::make_shared<const QuadricTable<float>>(set, frame.axes, walls);
+  const auto coarse = std::make_shared<const QuadricTable<float>>(set, frame.axes, walls);
   const bool wide =
       (coarse->upper.array() - coarse->lower.array() > static_cast<float>(resolved)).all() &&
       frame.inverse().axes.rowwise().norm().maxCoeff() < 1 / resolved;

@@ -78,6 +78,7 @@ struct QuadricTable {
         axes(frame_axes.cast<T>()),
         covariance((frame_axes * frame_axes.transpose()).cast<T>()) {
     std::vector<std::pair<Index, Index>> order;
+    order.reserve(quadrics.size());
     for (Index e = 0; e < length(quadrics); ++e)
       order.emplace_back(
           (quadrics[e].is_curved() ? 0 : 2 * max_parameters) - quadrics[e].variables.size(), e);

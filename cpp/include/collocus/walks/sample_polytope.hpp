@@ -14,13 +14,12 @@ namespace detail {
 /// The frame that the options ask for, and chains that have been spread over the region.
 inline Frame warm_up(const Interior& region, Chains& chains, const WalkOptions& options) {
   const Index d = region.shape.cols();
-  const Frame rounded =
-      round_region(chains, {Vector::Zero(d), region.shape}, [&](const Frame& frame) {
-        // The cache pays only if the warm-up has more bounces than there are facets.
-        const auto facets = std::make_shared<const Facets>(region.a, region.b, frame,
-                                                           region.a.rows() < 1'000 + (10 * d));
-        return plan_for<PolytopeBilliard>("billiard", frame, facets, Flight{2, true});
-      });
+  Frame rounded = round_region(chains, {Vector::Zero(d), region.shape}, [&](const Frame& frame) {
+    // The cache pays only if the warm-up has more bounces than there are facets.
+    const auto facets = std::make_shared<const Facets>(region.a, region.b, frame,
+                                                       region.a.rows() < 1'000 + (10 * d));
+    return plan_for<PolytopeBilliard>("billiard", frame, facets, Flight{2, true});
+  });
   if (options.round) return rounded;
   Vector units = options.scales;
   if (units.size() == 0) units = region.units.cwiseInverse();

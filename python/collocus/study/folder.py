@@ -1,0 +1,47 @@
+"""Making a study's folder, and reading the samples in it."""
+
+from __future__ import annotations
+
+from pathlib import Path
+
+import numpy as np
+
+from collocus._types import Floats, read_only
+from collocus.errors import InputError
+from collocus.io.files import reading, replacing
+from collocus.rules import Rule
+from collocus.study import detached
+from collocus.study.store import DATABASE, LOCK, Store, exclusive
+
+SAMPLES = "samples.npy"
+
+
+def check_empty(folder: Path) -> None:
+    if (folder / DATABASE).exists():
+        raise InputError(f"{folder} is already a study, and is never overwritten")
+    # A lock with no database is what a killed start leaves.
+    if (
+        folder.exists()
+        and not (folder / LOCK).exists()
+        and (folder.is_file() or any(folder.iterdir()))
+    ):
+        raise InputError(f"{folder} is in use; a study needs a new or empty folder")
+
+
+def write_folder(folder: Path, memory: Store, rule: Rule) -> None:
+    try:
+        folder.mkdir(parents=True, exist_ok=True)
+    except OSError as error:
+        raise InputError(f"cannot make the folder {folder}: {error.strerror}") from None
+    with exclusive(folder):
+        check_empty(folder)
+        with replacing(folder / SAMPLES) as file:
+            np.save(file, np.asarray(rule.source.values))
+        detached.publish(memory, folder)
+        with replacing(folder / DATABASE) as file:  # Last, so a study is whole or absent.
+            file.write(memory.db.serialize())
+
+
+def read_samples(folder: Path) -> Floats:
+    with reading(folder / SAMPLES, "a study's samples") as file:
+        return read_only(np.lib.format.read_array(file, allow_pickle=False))

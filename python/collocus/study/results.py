@@ -1,0 +1,68 @@
+"""Results given by id, and the estimate from all of them."""
+
+from __future__ import annotations
+
+import warnings
+from typing import Any
+
+import numpy as np
+
+from collocus._types import Floats, as_count, read_only
+from collocus.errors import InputError, UnsupportedWarning
+from collocus.rules import Estimate
+from collocus.study.failures import clustering
+from collocus.study.runs import UNNAMED, as_outputs
+from collocus.study.store import Store
+
+
+def add_given(store: Store, key: Any, value: object) -> bool:
+    node, replicate = (
+        as_count(n, "id", least=0) for n in (key if isinstance(key, tuple) else (key, 0))
+    )
+    try:
+        outputs = as_outputs(value)
+    except InputError as error:
+        if "NaN" not in str(error):
+            raise
+        return store.add_failure(
+            node, replicate, str(error), store.get("retries") + 1, f"table {node} {replicate}"
+        )
+    return store.add_result(node, replicate, outputs)
+
+
+def estimate_from(store: Store, samples: Floats, warn: bool) -> Estimate:
+    store.db.execute("BEGIN")  # One view, even while a driver writes.
+    with store.db:
+        if waiting := sorted({run.node for run, _ in store.unfinished()}):
+            shown = ", ".join(map(str, waiting[:10])) + (", ..." if len(waiting) > 10 else "")
+            raise InputError(
+                f"{len(waiting)} node(s) have no result yet (ids {shown}), and leaving them "
+                "out would bias the estimate. Run or collect them first"
+            )
+        rule, values, layout = store.rule(samples), store.outputs(), store.layout()
+        declared, approximation = store.get("powers"), store.get("approximation")
+    powers = np.concatenate(
+        [np.full(int(np.prod(shape)), store.power(name) or 1.0) for name, shape in layout.items()]
+    )
+    y = values[:, 0]
+    if values.shape[1] > 1:
+        scale = np.abs(values).max(axis=1, keepdims=True) + 1e-300
+        y = scale[:, 0] * ((values / scale) ** powers).mean(axis=1) ** (1 / powers)
+    notes = [f"The draws are approximate: {approximation}."] * bool(approximation)
+    if rule.failed is not None:
+        notes.append(f"{len(rule.failed)} node(s) failed and were replaced.")
+    if warning := clustering(rule):
+        notes.append(warning)
+        if warn:
+            warnings.warn(warning, UnsupportedWarning, stacklevel=3)
+    named = list(layout) != [UNNAMED]
+    shape = y.shape[1:] if named else layout[UNNAMED]
+    return Estimate(
+        rule,
+        rule.source,
+        read_only(y),
+        shape,
+        layout if named else None,
+        powers if declared else None,
+        tuple(notes),
+    )

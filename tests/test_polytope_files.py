@@ -39,7 +39,7 @@ def test_every_format_gives_the_triangle(cli, name):
                 "Aeq": sparse.csc_array(np.ones((1, 3))),
                 "beq": 1,
                 "lb": np.zeros(3, np.uint8),
-                "ub": [],
+                "ub": 1e30,
             }
         },
     )

@@ -14,6 +14,7 @@ from collocus._types import PathLike
 from collocus.errors import InputError
 from collocus.io.files import decode, read_mat, reading
 
+_NO_BOUND = 1e20  # Linear programming files write infinity as this, or as 1e30.
 _SPELLINGS = {
     "A": ("a", "aineq", "aub"),
     "b": ("b", "bineq", "bub"),
@@ -97,7 +98,8 @@ def _from_arrays(arrays: Mapping[str, Any]) -> dict[str, Any]:
         )
         if len(low) != len(high) and 1 not in (len(low), len(high)):
             raise InputError(f"lb has {len(low)} values, and ub has {len(high)}")
-        found["bounds"] = np.column_stack(np.broadcast_arrays(low, high))
+        bounds = np.column_stack(np.broadcast_arrays(low, high)).astype(float)
+        found["bounds"] = np.where(np.abs(bounds) >= _NO_BOUND, np.copysign(np.inf, bounds), bounds)
     if "names" in found:
         found["names"] = [str(np.squeeze(name)).strip() for name in np.ravel(found["names"])]
     return found

@@ -14,7 +14,7 @@ from collocus.io.files import replacing
 
 
 def nodes():
-    return pd.read_csv("nodes.csv")
+    return pd.read_csv("nodes.csv", dtype=str).astype(float)
 
 
 def test_the_hindcast_gives_the_same_rule_as_python(cli, data):

@@ -169,6 +169,13 @@ def test_a_job_array(cli, init):
     assert co.Study.open("s").estimate().mean == pytest.approx(X["b"].mean())
 
 
+def test_a_first_row_with_one_failed_output_is_a_failure(cli):
+    study = co.Study.create("s", X, 5)
+    Path("r.csv").write_text("id,load,stress\n0,NaN,3\n")
+    assert cli("collect", "s", "r.csv")[0] == 1
+    assert study.status().finished == 0
+
+
 def test_results_typed_into_the_exported_table(cli):
     X.to_csv("t.csv", index=False)
     cli("init", "s", "t.csv", "-k", 12)

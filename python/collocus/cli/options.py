@@ -92,7 +92,7 @@ def table_inputs(path: Path, given: Mapping[str, Any]) -> Inputs:
     from collocus.io.tables import Layout, read_table
 
     layout, choices = (
-        {f.name: given[f.name] for f in fields(kind) if given[f.name] is not None}
+        {f.name: given[f.name] for f in fields(kind) if given.get(f.name) is not None}
         for kind in (Layout, Choices)
     )
     return select_inputs(read_table(path, Layout(**layout)), Choices(**choices))

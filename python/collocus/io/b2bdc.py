@@ -53,9 +53,9 @@ def read_models(path: PathLike) -> dict[str, Record]:
 
 def read_observations(path: PathLike) -> list[tuple[str, float, float, float | None]]:
     """Rows of name, lower bound, upper bound and, if it is known, the observed value."""
-    from collocus.io.tables import read_table
+    from collocus.io.tables import Layout, read_table
 
-    table = read_table(path)
+    table = read_table(path, Layout(totals=False))
     columns = [column for column in table.columns if column.kind != "empty"]
     if len(columns) not in (3, 4):
         raise InputError(

@@ -122,7 +122,7 @@ def _read_rows(path: PathLike, sheet: str | None, decimal: str | None) -> dict[s
     from collocus.io.suspects import is_counter
     from collocus.io.tables import Layout, read_table
 
-    table = read_table(path, Layout(sheet=sheet, decimal=decimal))
+    table = read_table(path, Layout(sheet=sheet, decimal=decimal, totals=False))
     if table.skipped:
         raise InputError(f"{path}: line {table.skipped[0]} is not a row of numbers")
     senses, columns = np.ones(len(table.lines)), []
@@ -135,9 +135,9 @@ def _read_rows(path: PathLike, sheet: str | None, decimal: str | None) -> dict[s
                     f"{words[bad[0]]!r}"
                 )
             senses = np.array([_SENSES[word] for word in words])
-        elif j > 0 or not (
-            words or (any(c.named for c in table.columns) and is_counter(column, True))
-        ):
+        elif words and np.isnan(column.numbers).all():
+            continue  # Labels or remarks.
+        elif j > 0 or not (any(c.named for c in table.columns) and is_counter(column, True)):
             if (gaps := np.isnan(column.numbers)).any():
                 row = int(gaps.argmax())
                 raise InputError(

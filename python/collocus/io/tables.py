@@ -35,6 +35,8 @@ class Layout:
     delimiter: str | None = None
     decimal: str | None = None
     header: int | None = None
+    totals: bool = True
+    """Whether closing rows labelled like "total" or "mean" are passed over."""
 
 
 @dataclass(frozen=True)
@@ -144,7 +146,9 @@ def _read_columns(cells: list[Any], header: Header, decimal: str | None) -> list
     return [next(iter(options.values())) for options in found]
 
 
-def _asides(cells: list[Any], read: list[Reading], header: Header) -> tuple[Flags, Flags]:
+def _asides(
+    cells: list[Any], read: list[Reading], header: Header, totals: bool
+) -> tuple[Flags, Flags]:
     """The rows that are blank, and those that are notes, repeated headers, comments or totals."""
     has_number = np.logical_or.reduce([~np.isnan(r.numbers) for r in read])
     words = np.sum([r.is_text for r in read], axis=0, dtype=np.int32)
@@ -153,7 +157,7 @@ def _asides(cells: list[Any], read: list[Reading], header: Header) -> tuple[Flag
     if sum(header.numeric) == 1 and len(read) > 1:  # A lone word among the numbers is no note.
         aside &= (misplaced == 0) | (words == 1) | flags(pc.equal(cells[0], header.names[0]))
     for column, result in zip(cells, read, strict=True):
-        if result.is_text.any():
+        if totals and result.is_text.any():
             marked = flags(pc.match_substring_regex(column[-10:], _SUMMARY))
             earlier = pc.any(pc.match_substring_regex(column[:-10][:HEAD_ROWS], _SUMMARY)).as_py()
             if not earlier:
@@ -175,7 +179,7 @@ def _from_grid(grid: Grid, layout: Layout) -> Table:
     cells = [column[header.first_data :] for column in grid.columns]
     read = _read_columns(cells, header, layout.decimal)
     lines = np.arange(header.first_data, len(grid.widths)) + 1
-    blank, aside = _asides(cells, read, header)
+    blank, aside = _asides(cells, read, header, layout.totals)
     keep = ~(blank | aside)
     widths = grid.widths[header.first_data :]
     # Without separators to count, a short line does not say which cell is missing.

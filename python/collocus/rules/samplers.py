@@ -10,7 +10,6 @@ import numpy as np
 
 from collocus._types import Floats, as_floats
 from collocus.errors import InputError
-from collocus.rules.samples import is_frame
 
 
 class _Named(NamedTuple):
@@ -20,7 +19,7 @@ class _Named(NamedTuple):
 
 def _is_sampler(source: object) -> bool:
     drawable = hasattr(source, "rvs") or hasattr(source, "sample") or callable(source)
-    return drawable and not hasattr(source, "iloc")
+    return drawable and not hasattr(source, "__array__")
 
 
 def _draw(source: Any, n: int, rng: np.random.Generator) -> Any:
@@ -43,8 +42,6 @@ def _draw(source: Any, n: int, rng: np.random.Generator) -> Any:
 
 def as_table(samples: object, n: int, seed: int) -> object:
     """``samples`` if it is a table already, or else ``n`` rows drawn from it."""
-    if is_frame(samples) or isinstance(samples, np.ndarray):
-        return samples
     if _is_sampler(samples):
         return _draw(samples, n, np.random.default_rng(seed))
     parts = list(samples.values()) if isinstance(samples, Mapping) else samples

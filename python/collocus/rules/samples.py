@@ -50,7 +50,7 @@ def _plain(label: object) -> object:
     return label if isinstance(label, str | int | float) else str(label)
 
 
-def is_frame(samples: object) -> bool:
+def _is_frame(samples: object) -> bool:
     return hasattr(samples, "columns") and hasattr(samples, "iloc")
 
 
@@ -68,7 +68,7 @@ def _values_and_names(samples: Any, name: str) -> tuple[Floats, tuple[str, ...] 
         return as_floats(samples.points, name), tuple(samples.names)
     if hasattr(samples, "to_frame") and getattr(samples, "name", None) is not None:
         samples = samples.to_frame()
-    if is_frame(samples):
+    if _is_frame(samples):
         return _frame_values(samples, name), tuple(str(column) for column in samples.columns)
     values = as_floats(samples, name)
     if values.ndim not in (1, 2):
@@ -78,7 +78,7 @@ def _values_and_names(samples: Any, name: str) -> tuple[Floats, tuple[str, ...] 
 
 def points_for(points: Any, names: Sequence[str], name: str) -> Floats:
     """``points`` as rows over ``names``. A DataFrame's columns are matched by name."""
-    if is_frame(points):
+    if _is_frame(points):
         given = [str(column) for column in points.columns]
         if set(names) <= set(given):
             points = points.iloc[:, [given.index(column) for column in names]]
@@ -121,7 +121,7 @@ def _number_strata(strata: object) -> tuple[Integers, tuple[Any, ...]]:
 
 
 def _take_column(samples: Any, column: Hashable, name: str) -> tuple[Any, Any]:
-    if not is_frame(samples) or column not in samples.columns:
+    if not _is_frame(samples) or column not in samples.columns:
         raise InputError(f"{name}: the samples have no column named {column!r}")
     return samples.drop(columns=column), samples[column]
 

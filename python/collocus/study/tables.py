@@ -6,7 +6,7 @@ import numpy as np
 
 from collocus._types import PathLike
 from collocus.errors import InputError
-from collocus.io.tables import Column, read_table
+from collocus.io.tables import Column, Layout, read_table
 from collocus.study.store import Store
 
 _SAME_INPUT = 1e-3  # Of an input's size, which allows for a spreadsheet's rounding.
@@ -14,6 +14,14 @@ _SAME_INPUT = 1e-3  # Of an input's size, which allows for a spreadsheet's round
 
 def _is_blank(column: Column, row: int) -> bool:
     return column.text(row) == ""
+
+
+def _is_output(column: Column) -> bool:
+    """A column of nothing but NaN is one too, whose runs have all failed."""
+    rows = range(len(column.numbers))
+    return column.kind == "number" or (
+        column.kind == "empty" and not all(_is_blank(column, row) for row in rows)
+    )
 
 
 def _whole(column: Column | None, row: int) -> int:
@@ -29,7 +37,11 @@ def collect_table(store: Store, path: PathLike) -> int:
 
     A row with blank outputs has not been run yet. One with NaN or a word has failed.
     """
-    table, rule, points = read_table(path), store.rule(), {n.id: n.point for n in store.nodes()}
+    table, rule, points = (
+        read_table(path, Layout(totals=False)),
+        store.rule(),
+        {n.id: n.point for n in store.nodes()},
+    )
     if table.skipped:
         raise InputError(f"{path}: line {table.skipped[0]} has no id")
     by_name = {column.name.casefold(): column for column in table.columns}
@@ -42,7 +54,7 @@ def collect_table(store: Store, path: PathLike) -> int:
         c
         for key, c in by_name.items()
         if key not in {*exported, "replicate", "seed"}
-        and (key in known if known else c.kind == "number")
+        and (key in known if known else _is_output(c))
     ]
     if not columns or len(columns) < len(known):
         raise InputError(

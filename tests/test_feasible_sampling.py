@@ -239,3 +239,9 @@ def test_two_walks_agree_on_gri_mech_and_a_rule_serves_it(data):
     random = 0.6745 / np.sqrt(200)  # The median error of 200 random draws, in standard deviations.
     assert np.median(np.abs(rule.mean(y[rule.rows]) - y.mean(axis=0)) / y.std(axis=0)) < random / 3
     assert np.median(np.abs(rule.std(y[rule.rows]) / y.std(axis=0) - 1)) < 0.1
+
+
+def test_a_thin_curved_shell_takes_bounded_work():
+    shell = co.Constraint("r", co.Quadratic(["x0", "x1"], np.diag([0, 1, 1])), 0.5, 0.5001)
+    points = co.sample(co.FeasibleSet(cube(2), [shell]), 2000, "population", rng=0).points
+    assert_allclose([points.mean(axis=0), points.var(axis=0)], [[0, 0], [0.25, 0.25]], atol=0.04)

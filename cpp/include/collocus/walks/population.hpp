@@ -75,6 +75,9 @@ class Island {
   /// Moves every point, by about `distance` standard deviations of the population.
   void move(double distance) {
     constexpr int most_rounds = 400;
+    // In a thin, curved set that distance takes countless bounces. Moving less leaves the points
+    // uniform but alike, which the islands' disagreement then shows.
+    const double most_work = distance * (set_->work() + 80) * real(200 + (40 * set_->dimensions));
     constexpr double longest = 1.5;
     FeasibleSet loose = *set_;
     for (Index e = 0; e < scales_.size(); ++e) {
@@ -86,12 +89,14 @@ class Island {
     covariance.diagonal() = (covariance.diagonal().array() * (1 + 1e-12)) + 1e-30;
     const Frame frame{points_.colwise().mean(), covariance.llt().matrixL()};
     double travelled = 0;
+    work_ = 0;
     for (int round = 0; round < most_rounds * distance && travelled < 2.5 * distance * distance;
          ++round) {
       const double moved = step(quadric_billiard(loose, frame, {time_}));
       travelled += moved * time_ * time_;
       if (moved < 0.25) time_ *= 0.7;
       if (moved > 0.5) time_ = std::min(longest, time_ * 1.2);
+      if (moved >= 0.25 && work_ > most_work) break;
     }
   }
 
@@ -137,15 +142,17 @@ class Island {
   double step(const Plan& plan) {
     RowMatrix proposed = points_;
     const std::uint64_t seed = random_.bits();
-    parallel_blocks(points_.rows(), row_padding, [&](Index begin, Index size) {
-      const std::unique_ptr<Walk> walk = plan.make(points_.row(begin));
-      Random random(seed, begin);
-      for (Index i = begin; i < begin + size; ++i) {
-        walk->point = points_.row(i);
-        walk->advance(1, random);
-        proposed.row(i) = walk->point;
-      }
-    });
+    work_ +=
+        parallel_sum(points_.rows(), row_padding, 0.0, [&](double& work, Index begin, Index size) {
+          const std::unique_ptr<Walk> walk = plan.make(points_.row(begin));
+          Random random(seed, begin);
+          for (Index i = begin; i < begin + size; ++i) {
+            walk->point = points_.row(i);
+            walk->advance(1, random);
+            proposed.row(i) = walk->point;
+          }
+          work += walk->work / real(points_.rows());
+        });
     const Vector found = oracle_excess(proposed);
     Index moved = 0;
     for (Index i = 0; i < points_.rows(); ++i) {
@@ -165,6 +172,7 @@ class Island {
   double level_ = largest_value;
   double log_share_ = 0;
   double time_ = 1.5;
+  double work_ = 0;  ///< For each point, in the current move.
 };
 
 /// Adds islands until there are `count`. False if one does not reach the set.

@@ -19,14 +19,14 @@ def faiss_kmeans(x, k):
 
 def compare(label, x, k):
     def ours(method):
-        return best_time(lambda: co.build_rule(x, k, method=method, rng=0), 9)
+        return best_time(lambda: co.build_rule(x, k, method=method, rng=0), 9, 0.5)
 
     def beside(seconds, peer):
         return f"{duration(seconds)}, {peer / seconds:.1f}x"
 
-    five, fitted = best_time(lambda: KMeans(k, n_init=5, random_state=0).fit(x), 2)
-    five = min(five, best_time(lambda: faiss_kmeans(x, k), 2)[0])
-    one, _ = best_time(lambda: KMeans(k, n_init=1, random_state=0).fit(x), 3)
+    five, fitted = best_time(lambda: KMeans(k, n_init=5, random_state=0).fit(x), 2, 1.0)
+    five = min(five, best_time(lambda: faiss_kmeans(x, k), 2, 1.0)[0])
+    one, _ = best_time(lambda: KMeans(k, n_init=1, random_state=0).fit(x), 3, 1.0)
     bisecting, _ = best_time(lambda: BisectingKMeans(k, random_state=0).fit(x))
     kmeans, rule = ours(co.KMeans(restarts=5))
     excess = f"{rule.sum_of_squares / fitted.inertia_ - 1:+.2%}"

@@ -19,8 +19,8 @@ def bounds(gri):
     heading("task", "time", "result")
     rest, generated = gri.without("f4", "f5"), generated_set(55, 244)
 
-    def gaps(region, cuts):
-        found = region.predict_many(region.names, cuts=cuts)
+    def gaps(region, cuts, count=None):
+        found = region.predict_many(region.names[:count], cuts=cuts)
         return (
             f"mean gap {np.mean([np.ptp(p.outer) - np.ptp(p.inner) for p in found]) / 2:.1%} of "
             "the prior"
@@ -30,9 +30,9 @@ def bounds(gri):
         "GRI-Mech consistency": gri.consistency,
         "without f4 and f5": rest.consistency,
         "its 102 variables, cuts=0": lambda: gaps(rest, 0),
-        "its 102 variables": lambda: gaps(rest, 3),
+        "its first 8 variables": lambda: gaps(rest, 3, 8),
         "generated 55 x 244, consistency": generated.consistency,
-        "its 55 variables, cuts=0": lambda: gaps(generated, 0),
+        "its first 4 variables, cuts=0": lambda: gaps(generated, 0, 4),
     }.items():
         seconds, result = best_time(work, 1)
         row(name, duration(seconds), result)

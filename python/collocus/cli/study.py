@@ -254,7 +254,9 @@ def collect(
     """Take in results from jobs and tables, and show where the study stands."""
     opened = Study.open(study)
     new = sum(opened.collect(table) for table in tables or ())
-    new += opened.collect(dict.fromkeys(failed or (), float("nan")))
+    with opened.reading() as store:
+        waiting = {run.node: run.replicate for run, _ in store.unfinished()}
+    new += opened.collect({(node, waiting.get(node, 0)): float("nan") for node in failed or ()})
     print(f"Took {new} new result(s).")
     _show(opened)
 

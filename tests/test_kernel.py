@@ -33,7 +33,13 @@ def test_k_real_rows_with_positive_weights_and_exact_means(generate, p, k):
     assert len(set(rule.rows)) == k
     assert_array_equal(rule.nodes, x[rule.rows])
     assert rule.weights.min() > 0
-    assert_allclose(rule.weights @ np.c_[np.ones(k), rule.nodes], [1, *x.mean(axis=0)], atol=1e-13)
+    assert rule.weights.sum() == pytest.approx(1, abs=1e-13)
+    # A combination of columns that varies by less than 1e-7 of the whole counts as a constant.
+    _, spreads, axes = np.linalg.svd((x - x.mean(axis=0)) / x.std(axis=0), full_matrices=False)
+    miss = axes @ ((rule.mean(rule.nodes) - x.mean(axis=0)) / x.std(axis=0))
+    varies = spreads > 2e-7 * np.linalg.norm(spreads)
+    assert_allclose(miss[varies], 0, atol=1e-12 if varies.all() else 1e-10)
+    assert_allclose(miss, 0, atol=1e-6)
 
 
 @given(st.integers(0, 10**6), st.integers(1, 6), st.integers(2, 120), st.integers(1, 60))

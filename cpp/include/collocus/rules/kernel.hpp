@@ -131,16 +131,17 @@ inline Rule grow(const Population& population, const Matrix& paid, const Matrix&
     const Cloud<double> candidates = data.embedding().map(points);
     shun_failures(candidates.points(), data.embedding().map(failed).points(), paid.rows(), budget,
                   open);
-    const auto solve = [&](bool cautious) {
-      const Objective objective(data, candidates, drawn, k, options.noise, options.seed, cautious);
+    const auto solve = [&](int caution) {
+      const Objective objective(data, candidates, drawn, k, options.noise, options.seed, caution);
       return search_weights(objective, open, paid.rows(), std::min(budget, available),
-                            cautious ? 0 : 20);
+                            caution > 0 ? 0 : 20);
     };
-    Solution best = solve(false);
+    Solution best = solve(0);
     // Swaps can end just outside what exact means allow, as when k is barely above the rank.
-    if (best.faults > 0) {
-      Solution second = solve(true);
-      if (second.faults < best.faults) best = std::move(second);
+    // Further steps are only for a rule short of nodes: enough nugget makes any row worth adding.
+    for (int caution = 1; caution <= 6 && best.faults > (caution == 1 ? 0 : 1); ++caution) {
+      Solution next = solve(caution);
+      if (next.faults < best.faults) best = std::move(next);
     }
     weights = std::move(best.weights);
   }

@@ -15,10 +15,10 @@ namespace collocus::detail {
 
 class Objective {
  public:
-  /// The candidates are some points of no mass, followed by the `drawn` rows. A `cautious`
-  /// objective gives up some accuracy for being easy to satisfy.
+  /// The candidates are some points of no mass, followed by the `drawn` rows. Each step of
+  /// `caution` above 0 gives up some accuracy for being easier to satisfy.
   Objective(const Standardised& data, Cloud<double> candidates, const Subsample& drawn, Index k,
-            double noise, std::uint64_t seed, bool cautious)
+            double noise, std::uint64_t seed, int caution)
       : candidates_(std::move(candidates)),
         mass_((Vector(size()) << Vector::Zero(size() - drawn.mass.size()), drawn.mass).finished()),
         fitted_(fit_kernel(data, k, seed, typical_variance * noise * noise)),
@@ -29,7 +29,7 @@ class Objective {
     constraints_.rightCols(means) = data.whitened(candidates_).leftCols(means);
     const double noise_variance = typical_variance * noise * noise;
     const double stiff =
-        std::sqrt((cautious ? 1e11 : stiffness) * (fitted_.level + noise_variance));
+        std::sqrt((caution == 1 ? 1e11 : stiffness) * (fitted_.level + noise_variance));
     const Features smooth =
         fitted_.shortened ? lost_smoothness(data, k) : Features{Matrix(size(), 0), {}, {}};
     features_.resize(size(), constraints_.cols() + smooth.sizes.size());
@@ -45,7 +45,9 @@ class Objective {
               features_.rightCols(smooth.sizes.size()) * smooth.sizes.cwiseProduct(smooth.means);
     diagonal_ = features_.rowwise().squaredNorm().array() + 1 + roughness();
     nugget_ = (jitter(k) * diagonal_).array() + noise_variance +
-              (cautious && fitted_.shortened ? 100 * fitted_.level : 0);
+              (caution > 1 || (caution == 1 && fitted_.shortened)
+                   ? std::pow(100.0, caution) * fitted_.level
+                   : 0);
     diagonal_ += nugget_;
   }
 

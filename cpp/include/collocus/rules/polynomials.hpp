@@ -46,7 +46,7 @@ class Monomials {
   /// A column for each term. The linear columns are left whitened.
   [[nodiscard]] Matrix at(const Cloud<double>& cloud) const {
     // Far outliers are pulled in, or high powers would describe them and nothing else.
-    constexpr double reach = 5;
+    constexpr double reach = 8;
     const Index rank = data_->rank();
     const Matrix whitened = data_->whitened(cloud);
     Matrix values(cloud.rows(), size());

@@ -40,7 +40,7 @@ namespace collocus::bindings {
 using namespace pybind11::literals;
 
 void bind_clusters(py::module_& m);
-void bind_feasible(py::module_& m);
+void bind_feasible(const py::module_& m);
 void bind_kernel(py::module_& m);
 void bind_regions(py::module_& m);
 

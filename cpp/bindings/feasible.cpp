@@ -56,7 +56,7 @@ void bind_sampling(const py::module_& m, py::class_<FeasibleSet>& set) {
 
 }  // namespace
 
-void bind_feasible(py::module_& m) {
+void bind_feasible(const py::module_& m) {
   py::class_<Model>(m, "Model", py::module_local())
       .def(py::init<Labels, Matrix, Matrix>())
       .def("evaluate", [](const Model& self, View points, bool with_gradient) {

@@ -97,6 +97,19 @@ inline Solution search_weights(const Objective& objective, Eigen::ArrayXd open, 
   return solution;
 }
 
+/// Calls `solve` with rising caution while its solution has faults that caution may mend.
+template <class Solve>
+Solution least_faulty(const Solve& solve) {
+  Solution best = solve(0);
+  // Swaps can end just outside what exact means allow, as when k is barely above the rank.
+  // Further steps are only for a rule short of nodes: enough nugget makes any row worth adding.
+  for (int caution = 1; caution <= 6 && best.faults > (caution == 1 ? 0 : 1); ++caution) {
+    Solution next = solve(caution);
+    if (next.faults < best.faults) best = std::move(next);
+  }
+  return best;
+}
+
 /// Adds `budget` rows to the `paid` nodes, never one that equals a paid or a `failed` node, and
 /// weighs them all. The paid nodes come first, with row -1.
 inline Rule grow(const Population& population, const Matrix& paid, const Matrix& failed,
@@ -136,14 +149,7 @@ inline Rule grow(const Population& population, const Matrix& paid, const Matrix&
       return search_weights(objective, open, paid.rows(), std::min(budget, available),
                             caution > 0 ? 0 : 20);
     };
-    Solution best = solve(0);
-    // Swaps can end just outside what exact means allow, as when k is barely above the rank.
-    // Further steps are only for a rule short of nodes: enough nugget makes any row worth adding.
-    for (int caution = 1; caution <= 6 && best.faults > (caution == 1 ? 0 : 1); ++caution) {
-      Solution next = solve(caution);
-      if (next.faults < best.faults) best = std::move(next);
-    }
-    weights = std::move(best.weights);
+    weights = least_faulty(solve).weights;
   }
 
   std::vector<Label> chosen;

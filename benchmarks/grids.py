@@ -8,9 +8,10 @@ from collocus import grids
 from common import best_time, duration, heading, row
 
 BETA, UNIFORM = chaospy.Beta(2, 5), chaospy.Uniform(0, 1)
+# chaospy fails on Gauss rules of order 128, so the paper's largest grid has no peer.
 CASES = [
     (partial(grids.gauss_jacobi, 9, 2), 8, BETA, {"rule": "gaussian"}),
-    (partial(grids.gauss_legendre, 129, 2), 128, UNIFORM, {"rule": "legendre"}),
+    (partial(grids.gauss_legendre, 33, 2), 32, UNIFORM, {"rule": "legendre"}),
     (partial(grids.gauss_legendre, 5, 8), 4, UNIFORM, {"rule": "legendre"}),
     (partial(grids.clenshaw_curtis, 17, 3), 16, UNIFORM, {"rule": "clenshaw_curtis"}),
     (partial(grids.fejer, 15, 4), 14, UNIFORM, {"rule": "fejer_2"}),

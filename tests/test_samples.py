@@ -219,3 +219,17 @@ def test_the_baseline_build_agrees():
     assert name == b"collocus._core_baseline"
     here = co.build_rule(datasets.beta(5000, 3, rng=0), 20, method="pca")
     assert float(squares) == pytest.approx(here.sum_of_squares)
+
+
+@pytest.mark.parametrize(("setting", "spins"), [({}, 1000), ({"GOMP_SPINCOUNT": "7"}, 7)])
+def test_idle_threads_spin_briefly_and_the_environment_is_left_alone(setting, spins):
+    script = "import os, collocus._core; print(os.environ.get('GOMP_SPINCOUNT'))"
+    plain = {k: v for k, v in os.environ.items() if not k.startswith(("OMP_", "GOMP_"))}
+    environment = plain | setting | {"OMP_DISPLAY_ENV": "verbose"}
+    child = subprocess.run(
+        [sys.executable, "-c", script], env=environment, capture_output=True, text=True, check=True
+    )
+    assert child.stdout.strip() == str(setting.get("GOMP_SPINCOUNT"))
+    if "GOMP_SPINCOUNT" not in child.stderr:
+        pytest.skip("not built with libgomp")
+    assert f"GOMP_SPINCOUNT = '{spins}'" in child.stderr

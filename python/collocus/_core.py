@@ -4,6 +4,7 @@ import os
 import sys
 from importlib import import_module
 from importlib.util import find_spec
+from types import ModuleType
 
 
 def _variant() -> str:
@@ -16,4 +17,18 @@ def _variant() -> str:
     return wanted
 
 
-sys.modules[__name__] = import_module(f"collocus._core_{_variant()}")
+def _load() -> ModuleType:
+    # By default an idle libgomp thread spins for milliseconds. When solvers hold the cores, each
+    # short loop then waits out a time slice, and small rules take hundreds of times longer.
+    # libgomp reads this once, as it loads; the solvers that we start must not inherit it.
+    ours = not {"GOMP_SPINCOUNT", "OMP_WAIT_POLICY"} & os.environ.keys()
+    if ours:
+        os.environ["GOMP_SPINCOUNT"] = "1000"
+    try:
+        return import_module(f"collocus._core_{_variant()}")
+    finally:
+        if ours:
+            del os.environ["GOMP_SPINCOUNT"]
+
+
+sys.modules[__name__] = _load()

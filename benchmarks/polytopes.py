@@ -1,7 +1,8 @@
 """Sampling polytopes against hopsy: python benchmarks/polytopes.py DATA_FOLDER [ours] [NAME...]
 
 Effective draws are the least over coordinates and centred squared coordinates, by ArviZ.
-With the one argument `large`, it times the largest cases alone, with their memory.
+With the one argument `large`, it times the largest cases alone, with their memory. With
+`rounding`, it sets our rounding beside the slides' parameter scaling.
 """
 
 import multiprocessing
@@ -151,5 +152,20 @@ def large():
         row(name, draws.method, duration(seconds), f"{draws.ess.min():.0f}", f"{peak:.0f} MB")
 
 
+def rounding():
+    roundings, box = ("covariance", "scaling", "none"), tangent_planes(100, 20, 1)
+    heading("effective draws a second", *roundings)
+    for name, polytope in {
+        "stretched along the axes": co.Polytope(box.A * np.geomspace(1, 30, 20), box.b),
+        "stretched and turned": tangent_planes(100, 20, 30),
+    }.items():
+        timed = [
+            best_time(partial(co.sample, polytope, N, co.Auto(rounding=r), rng=1), 1)
+            for r in roundings
+        ]
+        row(name, *(f"{draws.ess.min() / seconds:,.0f}" for seconds, draws in timed))
+
+
 if __name__ == "__main__":
-    large() if sys.argv[1:] == ["large"] else main(*sys.argv[1:])
+    alone = {("large",): large, ("rounding",): rounding}
+    alone.get(tuple(sys.argv[1:]), partial(main, *sys.argv[1:]))()

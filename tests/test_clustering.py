@@ -65,9 +65,10 @@ def test_kmeans_is_as_good_as_plain_kmeans(generate):
 
 
 @pytest.mark.parametrize(("n", "method"), [(3000, "kmeans"), (30_000, co.KMeans(tolerance=0))])
-def test_kmeans_ends_with_every_row_at_its_nearest_centre(n, method):
+@pytest.mark.parametrize("k", [15, 200])
+def test_kmeans_ends_with_every_row_at_its_nearest_centre(n, method, k):
     x = datasets.normal(n, 2, rng=0)
-    rule = co.build_rule(x, 15, method=method, rng=0)
+    rule = co.build_rule(x, k, method=method, rng=0)
     assert_array_equal(rule.labels, paper.nearest(x, rule.nodes))
 
 
@@ -103,3 +104,10 @@ def test_random_rows_are_unbiased_under_row_weights():
     rules = [co.build_rule(x, 6, method="random", weights=weights, rng=s) for s in range(800)]
     means = [rule.mean(rule.nodes[:, 0]) for rule in rules]
     assert stats.ttest_1samp(means, np.average(x, weights=weights)).pvalue > 0.01
+
+
+@pytest.mark.parametrize("generate", SETS)
+def test_kmeans_with_many_centres_is_as_good_as_plain_kmeans(generate):
+    x = table(generate, 9000, 3)
+    rule = co.build_rule(x, 130, method=co.KMeans(restarts=3), rng=0)
+    assert rule.sum_of_squares < 1.005 * paper.kmeans_squares(x, 130, 1, np.random.default_rng(0))

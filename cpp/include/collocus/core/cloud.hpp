@@ -6,6 +6,7 @@
 #include <collocus/core/simd.hpp>
 #include <collocus/core/types.hpp>
 #include <limits>
+#include <vector>
 
 namespace collocus::detail {
 
@@ -51,19 +52,18 @@ using Strip = std::array<Pack<T>, 4>;
 template <class T>
 inline constexpr Index strip_rows = 4 * Pack<T>::size;
 
-/// Squared distances from the strip of rows at `row` to `Count` adjacent centres. Differences keep
-/// the digits that the usual |x|^2 - 2 x.c + |c|^2 loses on tight clusters.
-template <int Count, class T>
-EIGEN_ALWAYS_INLINE std::array<Strip<T>, Count> strip_distances(const Cloud<T>& cloud, Index row,
-                                                                const T* centres) {
+/// Squared distances from the strip of rows at `row` to a few points. Differences keep the digits
+/// that the usual |x|^2 - 2 x.c + |c|^2 loses on tight clusters.
+template <class T, class... Points>
+EIGEN_ALWAYS_INLINE auto strip_distances(const Cloud<T>& cloud, Index row, Points... points) {
   using P = Pack<T>;
-  const Index d = cloud.dimensions();
-  std::array<Strip<T>, Count> sums;
+  const std::array<const T*, sizeof...(Points)> centres{points...};
+  std::array<Strip<T>, centres.size()> sums;
   for (auto& strip : sums) strip.fill(P::all(0));
-  for (Index j = 0; j < d; ++j) {
+  for (Index j = 0; j < cloud.dimensions(); ++j) {
     const T* x = cloud.column(j) + row;
-    for (int c = 0; c < Count; ++c) {
-      const P centre = P::all(centres[(c * d) + j]);
+    for (std::size_t c = 0; c < centres.size(); ++c) {
+      const P centre = P::all(centres[c][j]);
       for (int s = 0; s < 4; ++s) {
         const P gap = P::load(x + (s * P::size)) - centre;
         sums[c][s] = multiply_add(gap, gap, sums[c][s]);
@@ -73,15 +73,41 @@ EIGEN_ALWAYS_INLINE std::array<Strip<T>, Count> strip_distances(const Cloud<T>& 
   return sums;
 }
 
+/// Calls visit(c, distances) for the strip at `row` and each centre c = pick(0), ..., pick(count -
+/// 1). Two centres at a time share the loads of the strip.
+template <class T, class Pick, class Visit>
+EIGEN_ALWAYS_INLINE void visit_distances(const Cloud<T>& cloud, Index row,
+                                         const Centres<T>& centres, Index count, const Pick& pick,
+                                         const Visit& visit) {
+  const auto at = [&](Index i) { return centres.data() + (pick(i) * centres.cols()); };
+  Index i = 0;
+  for (; i + 1 < count; i += 2) {
+    const auto pair = strip_distances(cloud, row, at(i), at(i + 1));
+    visit(pick(i), pair[0]);
+    visit(pick(i + 1), pair[1]);
+  }
+  if (i < count) visit(pick(i), strip_distances(cloud, row, at(i))[0]);
+}
+
+/// The same for every centre.
+template <class T, class Visit>
+EIGEN_ALWAYS_INLINE void visit_distances(const Cloud<T>& cloud, Index row,
+                                         const Centres<T>& centres, const Visit& visit) {
+  visit_distances(cloud, row, centres, centres.rows(), [](Index c) { return c; }, visit);
+}
+
 /// Writes the squared distances from rows [begin, begin + size) to one point. `begin` is a whole
 /// number of pads, and `out` has room for padded(size).
 template <class T>
 void squared_distances(const Cloud<T>& cloud, Index begin, Index size, const T* point, T* out) {
   for (Index i = 0; i < size; i += strip_rows<T>) {
-    const Strip<T> strip = strip_distances<1>(cloud, begin + i, point)[0];
+    const Strip<T> strip = strip_distances(cloud, begin + i, point)[0];
     for (int s = 0; s < 4; ++s) strip[s].store(out + i + (s * Pack<T>::size));
   }
 }
+
+/// For each strip of a cloud, the only centres that its rows need to look at.
+using Shortlists = std::vector<std::vector<Label>>;
 
 /// The nearest centre of each row in a block, and its squared distance. Ties go to the first.
 template <class T>
@@ -89,28 +115,28 @@ struct NearestBlock {
   std::array<T, block_rows> centre;  // A whole number, held as T so that it blends with distances.
   std::array<T, block_rows> distance;
 
-  NearestBlock(const Cloud<T>& cloud, Index begin, Index size, const Centres<T>& centres) {
+  NearestBlock(const Cloud<T>& cloud, Index begin, Index size, const Centres<T>& centres,
+               const Shortlists& shortlists = {}) {
     using P = Pack<T>;
-    const Index k = centres.rows();
     for (Index i = 0; i < size; i += strip_rows<T>) {
       Strip<T> least;
       Strip<T> which;
       least.fill(P::all(std::numeric_limits<T>::max()));
       which.fill(P::all(0));
-      const auto keep_nearer = [&](const Strip<T>& strip, Index c) {
+      const auto keep_nearer = [&](Index c, const Strip<T>& strip) {
         const P label = P::all(static_cast<T>(c));
         for (int s = 0; s < 4; ++s) {
           which[s] = if_less(strip[s], least[s], label, which[s]);
           least[s] = lesser(strip[s], least[s]);
         }
       };
-      Index c = 0;
-      for (; c + 1 < k; c += 2) {
-        const auto pair = strip_distances<2>(cloud, begin + i, centres.row(c).data());
-        keep_nearer(pair[0], c);
-        keep_nearer(pair[1], c + 1);
+      if (shortlists.empty()) {
+        visit_distances(cloud, begin + i, centres, keep_nearer);
+      } else {
+        const std::vector<Label>& list = shortlists[(begin + i) / strip_rows<T>];
+        visit_distances(
+            cloud, begin + i, centres, length(list), [&](Index c) { return list[c]; }, keep_nearer);
       }
-      if (c < k) keep_nearer(strip_distances<1>(cloud, begin + i, centres.row(c).data())[0], c);
       for (int s = 0; s < 4; ++s) {
         which[s].store(&centre[i + (s * P::size)]);
         least[s].store(&distance[i + (s * P::size)]);

@@ -109,9 +109,10 @@ void parallel_for(Index count, const Task& task, bool worth_threads = true) {
 
 /// Runs task(begin, size) over blocks that cover [0, count).
 template <class Task>
-void parallel_blocks(Index count, Index block, const Task& task) {
-  parallel_for(ceil_div(count, block),
-               [&](Index b) { task(b * block, std::min(block, count - (b * block))); });
+void parallel_blocks(Index count, Index block, const Task& task, bool worth_threads = true) {
+  parallel_for(
+      ceil_div(count, block),
+      [&](Index b) { task(b * block, std::min(block, count - (b * block))); }, worth_threads);
 }
 
 /// Folds task(sum, begin, size) over blocks that cover [0, count). Runs of blocks share a partial

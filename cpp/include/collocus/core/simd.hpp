@@ -35,6 +35,10 @@ struct Pack {
     return {Eigen::internal::pmadd(a.raw, b.raw, c.raw)};
   }
 
+  friend bool any_less(Pack a, Pack b) {
+    return Eigen::internal::predux_any(Eigen::internal::pcmp_lt(a.raw, b.raw));
+  }
+
   /// a < b ? yes : no, lane by lane.
   friend Pack if_less(Pack a, Pack b, Pack yes, Pack no) {
     return {Eigen::internal::pselect(Eigen::internal::pcmp_lt(a.raw, b.raw), yes.raw, no.raw)};

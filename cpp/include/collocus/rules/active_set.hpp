@@ -107,7 +107,8 @@ class ActiveSet {
 
   template <class Task>
   void for_blocks(const Task& task) const {
-    parallel_blocks(basis_.rows(), block_rows, task);
+    constexpr Index threaded_cells = 100'000;  // Below this, waking threads costs more.
+    parallel_blocks(basis_.rows(), block_rows, task, basis_.size() > threaded_cells);
   }
 
   const Objective* objective_;

@@ -31,7 +31,7 @@ struct KMeansRun {
 inline std::vector<WeightedCloud> kmeans_stages(const Population& population,
                                                 const Embedding& embedding, Index k,
                                                 std::uint64_t seed) {
-  constexpr Index rows_per_centre = 48;  // Enough to place a centre roughly.
+  constexpr Index rows_per_centre = 12;  // Enough to place a centre roughly.
   constexpr Index growth = 4;
   WeightedCloud all{embedding.map<float>(population.values, population.rows), population.mass};
   Vector remoteness = Vector::Zero(population.size());
@@ -58,7 +58,7 @@ inline Labels kmeans_labels(const Population& population, const Embedding& embed
                             const KMeansOptions& options) {
   constexpr Index converged_rows = 5'000;  // Up to here, full convergence costs next to nothing.
   constexpr double racing_tolerance = 1e-4;
-  const std::vector<WeightedCloud> stages = kmeans_stages(population, embedding, k, options.seed);
+  std::vector<WeightedCloud> stages = kmeans_stages(population, embedding, k, options.seed);
   std::vector<KMeansRun> runs(options.restarts);
   const Index races = length(stages) > 2 ? length(stages) - 1 : length(stages);
   for (Index s = 0; s < races; ++s) {
@@ -80,9 +80,9 @@ inline Labels kmeans_labels(const Population& population, const Embedding& embed
     if (s > 0) runs.resize(ceil_div(length(runs), 2));  // The first stage is too noisy to judge.
   }
   report("k-means on all rows", 0, 1);
-  Lloyd lloyd(stages.back(), std::move(runs.front().centres));
+  Lloyd lloyd(std::move(stages.back()), std::move(runs.front().centres));
   lloyd.run(population.size() <= converged_rows ? 0 : options.tolerance, options.iterations);
-  return std::move(lloyd.labels);
+  return lloyd.labels();
 }
 
 }  // namespace detail

@@ -1,94 +1,65 @@
-// The two phases of one k-means run: k-means++ seeding, and Lloyd's iteration.
+// Lloyd's iteration for k-means.
 #pragma once
 
 #include <algorithm>
-#include <cmath>
 #include <collocus/core/cloud.hpp>
 #include <collocus/core/parallel.hpp>
-#include <collocus/core/random.hpp>
-#include <numeric>
+#include <collocus/rules/shortlists.hpp>
+#include <utility>
 #include <vector>
 
 namespace collocus::detail {
 
-/// Searches run in single precision, which doubles the SIMD width. Sums stay in double.
-struct WeightedCloud {
-  Cloud<float> cloud;
-  Vector mass;
-};
-
-/// Greedy k-means++ (Arthur and Vassilvitskii 2007): draws a few rows by mass times squared
-/// distance, and keeps the one that lowers the sum of squares most.
-inline Centres<float> seed_centres(const WeightedCloud& data, Index k, Random& random) {
-  const Index n = data.cloud.rows();
-  const int trials = 2 + static_cast<int>(std::log(real(k)));
-  const Eigen::ArrayXf mass = data.mass.cast<float>();
-  Centres<float> centres(k, data.cloud.dimensions());
-  Eigen::ArrayXf nearest = Eigen::ArrayXf::Constant(n, 1e30F);
-  Eigen::ArrayXf tried(padded(n));
-  Eigen::ArrayXf kept(padded(n));
-  Vector running(ceil_div(n, row_padding));
-  for (Index c = 0; c < k; ++c) {
-    poll();
-    const Eigen::ArrayXf chance = mass * nearest;
-    double total = 0;
-    for (Index b = 0; b < running.size(); ++b) {
-      const Index begin = b * row_padding;
-      running[b] = total += chance.segment(begin, std::min(row_padding, n - begin)).sum();
-    }
-    float least = 0;
-    for (int trial = 0; trial < (c == 0 ? 1 : trials); ++trial) {
-      double target = random.uniform() * total;
-      const Index b =
-          std::lower_bound(running.begin(), running.end() - 1, target) - running.begin();
-      if (b > 0) target -= running[b - 1];
-      Index i = b * row_padding;
-      while (i + 1 < n && (target -= chance[i]) > 0) ++i;
-      const Eigen::RowVectorXf point = data.cloud.points().row(i);
-      squared_distances(data.cloud, 0, n, point.data(), tried.data());
-      const float squares = (tried.head(n).min(nearest) * mass).sum();
-      if (trial > 0 && squares >= least) continue;
-      least = squares;
-      centres.row(c) = point;
-      kept.swap(tried);
-    }
-    nearest = nearest.min(kept.head(n));
-  }
-  return centres;
-}
-
 /// Lloyd's iteration on one set of rows. Cluster sums are updated only for rows that change sides.
 class Lloyd {
  public:
-  Lloyd(const WeightedCloud& data, Centres<float> start)
+  Lloyd(WeightedCloud data, Centres<float> start)
       : centres(std::move(start)),
-        labels(Labels::Constant(data.cloud.rows(), -1)),
-        data_(&data),
+        data_(std::move(data)),
+        labels_(Labels::Constant(data_.cloud.rows(), -1)),
         sums_(RowMatrix::Zero(centres.rows(), centres.cols() + 2)) {}
 
-  /// Iterates until a step gains less than `tolerance` of the sum of squares, or no row moves.
+  /// Iterates until a step gains less than `tolerance` of the sum of squares. With a tolerance of
+  /// zero, it ends when no row moves in a step that has looked at every centre.
   void run(double tolerance, Index iterations) {
     bool at_means = false;
+    Index survey_due = 1;
     for (Index iteration = 0; iteration < iterations; ++iteration) {
+      const bool surveys = iteration >= survey_due && centres.rows() > few_centres;
+      if (surveys) {
+        group_rows(data_, labels_, origins_);
+        shortlists_ = shortlist_centres(data_.cloud, centres, labels_);
+        survey_due = (4 * iteration) + 2;  // Centres move less and less.
+      }
+      const bool thorough = surveys || shortlists_.empty();
       const bool moved = assign();
-      if (!moved && at_means) return;
-      const bool settled = !moved || step_gain() <= tolerance * squares;
+      if (!moved && at_means && thorough) return;
+      const double gain = step_gain();
+      const bool settled = !moved || gain <= tolerance * squares;
       at_means = settled || iteration + 1 == iterations;
-      squares -= step_gain();
+      squares -= gain;
       const bool revived = move_centres(at_means ? 1 : overshoot);
+      if (settled || revived) survey_due = 0;
       if (revived) at_means = false;
       if (settled && !revived && tolerance > 0) return;
     }
   }
 
+  /// Each row's cluster, in the order in which the rows were given.
+  [[nodiscard]] Labels labels() const {
+    Labels result = labels_;
+    if (origins_.size() > 0) result(origins_) = labels_;
+    return result;
+  }
+
   Centres<float> centres;
-  Labels labels;
-  double squares = 0;  ///< About the means of the clusters in `labels`.
+  double squares = 0;  ///< About the means of the clusters.
 
  private:
   /// Moving past the mean still lowers the sum of squares for any factor below 2, and about halves
   /// the number of iterations.
   static constexpr double overshoot = 1.8;
+  static constexpr Index few_centres = 64;  // Up to here, shortlists cost more than they save.
 
   struct Move {
     Label row;
@@ -125,7 +96,7 @@ class Lloyd {
       if (!is_empty(c)) {
         centres.row(c) = (centres.row(c).cast<double>() + factor * step(c)).cast<float>();
       } else if (!revived && worst_row_ >= 0) {
-        centres.row(c) = data_->cloud.points().row(worst_row_);
+        centres.row(c) = data_.cloud.points().row(worst_row_);
         revived = true;
       }
     }
@@ -134,17 +105,17 @@ class Lloyd {
 
   void add_row(RowMatrix& sums, Index row, Index cluster, double sign) const {
     const Index d = centres.cols();
-    const double mass = sign * data_->mass[row];
+    const double mass = sign * data_.mass[row];
     double* into = sums.row(cluster).data();
-    for (Index j = 0; j < d; ++j) into[j] += mass * data_->cloud.column(j)[row];
+    for (Index j = 0; j < d; ++j) into[j] += mass * data_.cloud.column(j)[row];
     into[d] += mass;
     into[d + 1] += sign;
   }
 
   void assign_block(Pass& pass, Index begin, Index size) const {
-    const NearestBlock<float> nearest(data_->cloud, begin, size, centres);
+    const NearestBlock<float> nearest(data_.cloud, begin, size, centres, shortlists_);
     Eigen::ArrayXd costs(size);
-    for (Index i = 0; i < size; ++i) costs[i] = nearest.distance[i] * data_->mass[begin + i];
+    for (Index i = 0; i < size; ++i) costs[i] = nearest.distance[i] * data_.mass[begin + i];
     pass.squares += costs.sum();
     if (costs.maxCoeff() > pass.worst) {
       pass.worst = costs.maxCoeff(&pass.worst_row);
@@ -154,7 +125,7 @@ class Lloyd {
     Index count = 0;
     for (Index i = 0; i < size; ++i) {
       moves[count] = {static_cast<Label>(begin + i), static_cast<Label>(nearest.centre[i])};
-      count += moves[count].to != labels[begin + i] ? 1 : 0;
+      count += moves[count].to != labels_[begin + i] ? 1 : 0;
     }
     pass.moves.insert(pass.moves.end(), moves.begin(), moves.begin() + count);
   }
@@ -162,7 +133,7 @@ class Lloyd {
   /// Gives each row to its nearest centre. True if any row moved.
   bool assign() {
     const Pass pass = parallel_fold(
-        labels.size(), block_rows, Pass{},
+        labels_.size(), block_rows, Pass{},
         [&](Pass& part, Index begin, Index size) { assign_block(part, begin, size); },
         [](Pass& total, const Pass& part) {
           total.moves.insert(total.moves.end(), part.moves.begin(), part.moves.end());
@@ -171,15 +142,18 @@ class Lloyd {
           total.worst = std::max(total.worst, part.worst);
         });
     for (const Move move : pass.moves) {
-      if (labels[move.row] >= 0) add_row(sums_, move.row, labels[move.row], -1);
-      add_row(sums_, move.row, labels[move.row] = move.to, 1);
+      if (labels_[move.row] >= 0) add_row(sums_, move.row, labels_[move.row], -1);
+      add_row(sums_, move.row, labels_[move.row] = move.to, 1);
     }
     squares = pass.squares;
     worst_row_ = pass.worst > 0 ? pass.worst_row : -1;
     return !pass.moves.empty();
   }
 
-  const WeightedCloud* data_;
+  WeightedCloud data_;
+  Labels labels_;
+  Labels origins_;  ///< Where each row was given. Empty until they are reordered.
+  Shortlists shortlists_;
   RowMatrix sums_;  ///< For each cluster: mass times coordinates, then mass, then its row count.
   Index worst_row_ = -1;
 };

@@ -8,6 +8,22 @@
 
 namespace collocus::detail {
 
+/// The order that sorts x. Dealing the values into ranges first spares most of the comparisons,
+/// whose branches cannot be predicted.
+inline Labels ascending(const double* x, Index n) {
+  const Eigen::Map<const Eigen::ArrayXd> values(x, n);
+  const double low = values.minCoeff();
+  const double scale = real(n) / std::max(values.maxCoeff() - low, 1e-100);
+  const Labels ranges = ((values - low) * scale).cast<Label>();
+  Labels order = order_by_label(ranges);
+  for (Index first = 0, end = 0; first < n; first = end) {
+    while (end < n && ranges[order[end]] == ranges[order[first]]) ++end;
+    std::sort(order.begin() + first, order.begin() + end,
+              [&](Label a, Label b) { return x[a] < x[b]; });
+  }
+  return order;
+}
+
 /// The kernel is the mean over coordinates of 1 - |u - u'|, where u is the share of mass below.
 struct Marginals {
   Matrix ranks;  ///< u, for each point and coordinate.
@@ -18,8 +34,7 @@ struct Marginals {
     Matrix distances(ranks.rows(), ranks.cols());
     parallel_for(ranks.cols(), [&](Index j) {
       const double* x = points.column(j);
-      Labels order = first_labels(ranks.rows());
-      std::sort(order.begin(), order.end(), [&](Label a, Label b) { return x[a] < x[b]; });
+      const Labels order = ascending(x, ranks.rows());
       const double total = mass.sum();
       double below = 0;
       for (Index first = 0, end = 0; first < order.size(); first = end) {

@@ -204,3 +204,28 @@ def test_bad_outputs_and_levels():
         RULE.estimate(np.ones(59))
     with pytest.raises(co.InputError, match="from 0 to 1"):
         RULE.estimate(np.ones(60)).quantile(95)
+
+
+@pytest.mark.parametrize(("low", "high"), [(0.55, np.inf), (0.45, 0.6), (-np.inf, 0.4)])
+def test_a_clipped_output_keeps_its_plateaus(low, high):
+    est, truth = RULE.estimate(np.clip(RULE.nodes[:, 0], low, high)), np.clip(X[:, 0], low, high)
+    levels = np.array([truth.min(), truth.mean(), truth.max() - 1e-9, truth.max()])
+    found, _ = est.exceedance_with_support(levels)
+    assert_allclose(found, (truth[:, None] > levels).mean(axis=0), atol=0.05)
+
+
+def test_ties_on_a_grid_are_no_plateau():
+    grid = co.grids.from_marginals(X, 3)
+    top, supported = grid.estimate(grid.nodes[:, 0], samples=X).quantile_with_support(0.999)
+    assert (top, supported) == (pytest.approx(np.quantile(X[:, 0], 0.999), rel=0.01), False)
+
+
+def test_the_error_bar_allows_for_a_rare_case_with_few_runs():
+    held = 0
+    for seed in range(20):
+        rng = np.random.default_rng(100 + seed)
+        x = np.c_[rng.normal(size=(4000, 3)), rng.random(4000) < 0.01]
+        rule, y = co.build_rule(x, 30), x[:, 1] + 50 * x[:, 3] * x[:, 0] ** 2
+        est = rule.estimate(y[rule.rows])
+        held += abs(est.mean - y.mean()) <= est.error
+    assert held >= 17

@@ -41,6 +41,38 @@ inline void add_outcomes(const StratumFit& fit, const Population& population, In
   });
 }
 
+/// The least value with at least the share q of the mass at or below it, by bisection on rank.
+inline double select_quantile(Outcomes& outcomes, double q) {
+  auto low = outcomes.begin();
+  auto high = outcomes.end();
+  q -= 1e-12;  // So that a level that the masses reach exactly is not missed by rounding.
+  while (high - low > 1) {
+    const auto middle = low + ((high - low) / 2);
+    std::nth_element(low, middle, high,
+                     [](const auto& a, const auto& b) { return a.first < b.first; });
+    double below = 0;
+    for (auto outcome = low; outcome != middle; ++outcome) below += outcome->second;
+    (below >= q ? high : low) = middle;
+    if (below < q) q -= below;
+  }
+  return low->first;
+}
+
+/// A smooth surrogate ripples about a plateau, which would put half of its mass on the wrong side.
+/// So the most extreme predictions go onto it, up to the mass that the runs found there.
+inline void restore_plateaus(const Estimate& estimate, Index output, Outcomes& outcomes) {
+  const double low = estimate.lowest[output];
+  const double high = estimate.highest[output];
+  const auto mass = estimate.plateaus.row(output);
+  const double floor =
+      mass[0] > 0 ? std::max(low, select_quantile(outcomes, mass[0])) : -largest_value;
+  const double ceiling =
+      mass[1] > 0 ? std::min(high, select_quantile(outcomes, 1 - mass[1])) : largest_value;
+  for (auto& [value, share] : outcomes) {
+    if (value <= floor || value >= ceiling) value = value <= floor ? low : high;
+  }
+}
+
 /// Runs task(output, its outcomes) for every output, holding a bounded number at a time.
 template <class Task>
 void for_outcomes(const Estimate& estimate, const Samples& samples, const Task& task) {
@@ -64,25 +96,11 @@ void for_outcomes(const Estimate& estimate, const Samples& samples, const Task& 
       if (census.strata[s].size() > 0)
         add_outcomes(estimate.strata[s], census.strata[s], first, normal, outcomes);
     }
-    parallel_for(length(outcomes), [&](Index j) { task(first + j, outcomes[j]); });
+    parallel_for(length(outcomes), [&](Index j) {
+      if (estimate.exact_weights.size() == 0) restore_plateaus(estimate, first + j, outcomes[j]);
+      task(first + j, outcomes[j]);
+    });
   }
-}
-
-/// The least value with at least the share q of the mass at or below it, by bisection on rank.
-inline double select_quantile(Outcomes& outcomes, double q) {
-  auto low = outcomes.begin();
-  auto high = outcomes.end();
-  q -= 1e-12;  // So that a level that the masses reach exactly is not missed by rounding.
-  while (high - low > 1) {
-    const auto middle = low + ((high - low) / 2);
-    std::nth_element(low, middle, high,
-                     [](const auto& a, const auto& b) { return a.first < b.first; });
-    double below = 0;
-    for (auto outcome = low; outcome != middle; ++outcome) below += outcome->second;
-    (below >= q ? high : low) = middle;
-    if (below < q) q -= below;
-  }
-  return low->first;
 }
 
 inline int supports(const Estimate& estimate, Index output, double value) {

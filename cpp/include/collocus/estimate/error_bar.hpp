@@ -28,7 +28,8 @@ class Ensemble {
   Ensemble(const Standardised& data, const Matrix& nodes, const Vector& weights, const Matrix& y)
       : design_(data, nodes),
         covariances_(shortlist(data, nodes, y)),
-        processes_(covariances_.size()) {
+        processes_(covariances_.size()),
+        rare_cases_(rare_cases(design_.nodes)) {
     const Index k = nodes.rows();
     weights_ = weights + design_.fit_trend.transpose() * (Vector::Unit(design_.trend.cols(), 0) -
                                                           design_.trend.transpose() * weights);
@@ -80,7 +81,9 @@ class Ensemble {
       result.surrogate.choice[first + j] = covariances_[h];
       result.surrogate.coefficients.col(first + j) = fit.coefficients;
       result.shift[first + j] = weights_.dot(y.col(j)) + shift;
-      result.spread[first + j] = multiplier() * std::sqrt(variance * std::max(1.0, kurtosis / 3));
+      result.spread[first + j] = std::hypot(multiplier(real(design_.contrasts.cols())) *
+                                                std::sqrt(variance * std::max(1.0, kurtosis / 3)),
+                                            rare_case_error(y.col(j)));
       result.noise[first + j] = std::sqrt(scale * processes_[h]->noise(level));
       result.miss[first + j] = std::sqrt(importance_.dot(fit.misses.cwiseAbs2()));
       result.deviation[first + j] = std::sqrt(importance_.dot(y.col(j).cwiseAbs2()));
@@ -88,10 +91,45 @@ class Ensemble {
   }
 
  private:
+  /// For each yes-or-no input whose rarer value has only a few runs, those runs.
+  static std::vector<std::vector<Label>> rare_cases(const Cloud<double>& nodes) {
+    const Index few = std::min(nodes.rows() / 4, 2 * (nodes.dimensions() + 1));
+    std::vector<std::vector<Label>> cases;
+    for (Index j = 0; j < nodes.dimensions(); ++j) {
+      const Vector x = nodes.points().col(j);
+      const Index lows = (x.array() == x.minCoeff()).count();
+      const Index highs = (x.array() == x.maxCoeff()).count();
+      if (lows + highs != x.size() || std::min(lows, highs) > few) continue;
+      const double rare = lows < highs ? x.minCoeff() : x.maxCoeff();
+      cases.emplace_back();
+      for (Label i = 0; i < x.size(); ++i) {
+        if (x[i] == rare) cases.back().push_back(i);
+      }
+    }
+    return cases;
+  }
+
+  /// The output may vary quite otherwise in a rare case, and the many other runs would drown what
+  /// its few show. So those count as a random sample of it, with that sample's error.
+  [[nodiscard]] double rare_case_error(const Vector& y) const {
+    if (rare_cases_.empty()) return 0;
+    const Vector rest = y - design_.trend * (design_.fit_trend * y);
+    double squares = 0;
+    for (const std::vector<Label>& runs : rare_cases_) {
+      const Vector own = rest(runs);
+      const double freedom = real(own.size() - 1);
+      const double deviation = freedom > 0
+                                   ? (own.array() - own.mean()).matrix().norm() / std::sqrt(freedom)
+                                   : y[runs[0]];
+      squares +=
+          std::pow(multiplier(freedom > 0 ? freedom : 1) * deviation * weights_(runs).norm(), 2);
+    }
+    return std::sqrt(squares);
+  }
+
   /// Student's t quantile, by its expansion in the degrees of freedom about a normal quantile.
-  [[nodiscard]] double multiplier() const {
+  static double multiplier(double freedom) {
     constexpr double z = 2.3;  // Calibrated on Genz functions, to hold for the worst family too.
-    const double freedom = real(design_.contrasts.cols());
     return z * (1 + (((z * z) + 1) / (4 * freedom)) +
                 (((5 * z * z * z * z) + (16 * z * z) + 3) / (96 * freedom * freedom)));
   }
@@ -131,6 +169,7 @@ class Ensemble {
   Design design_;
   std::vector<Label> covariances_;
   std::vector<std::unique_ptr<Process>> processes_;
+  std::vector<std::vector<Label>> rare_cases_;
   Vector weights_;     ///< The rule's, changed as little as needed to integrate the trend exactly.
   Vector importance_;  ///< Of each node's leave-one-out miss.
 };

@@ -19,6 +19,8 @@ struct Estimate {
   Vector quality;  ///< The share of the variance that the surrogate predicts, leaving one run out.
   Vector lowest;   ///< Among the runs.
   Vector highest;
+  /// The mass at exactly the lowest (column 0) and highest (1) value, where an output is clipped.
+  Matrix plateaus;
 
   std::vector<detail::StratumFit> strata;
   Matrix exact_outputs;  ///< For an exact rule, the outputs, which then need no surrogate.
@@ -26,6 +28,26 @@ struct Estimate {
   std::uint64_t fingerprint = 0;
   Index inputs = 0;
 };
+
+namespace detail {
+
+/// The weight of the runs that give exactly this value, if several do. On a grid, runs that share
+/// an input may do so only because the output depends on that input alone.
+inline double plateau_mass(const Rule& rule, const View& y, Index output, double value) {
+  std::vector<Label> tied;
+  for (Label i = 0; i < y.rows(); ++i) {
+    if (y(i, output) == value) tied.push_back(i);
+  }
+  if (tied.size() < 3) return 0;
+  const auto varying = [](const Matrix& points) {
+    return (points.colwise().maxCoeff().array() > points.colwise().minCoeff().array()).count();
+  };
+  const bool flat =
+      rule.rows.size() > 0 || varying(View(rule.nodes).take(tied)) == varying(rule.nodes);
+  return flat ? rule.weights(tied).sum() : 0;
+}
+
+}  // namespace detail
 
 /// `y` has a row for each node of the rule, and a column for each output.
 inline Estimate estimate(const Samples& samples, const Rule& rule, const View& y,
@@ -39,6 +61,9 @@ inline Estimate estimate(const Samples& samples, const Rule& rule, const View& y
   result.deviation = deviation(rule.weights, y);
   result.lowest = y.copy().colwise().minCoeff();
   result.highest = y.copy().colwise().maxCoeff();
+  result.plateaus = Matrix::NullaryExpr(y.cols(), 2, [&](Index j, Index end) {
+    return plateau_mass(rule, y, j, end == 0 ? result.lowest[j] : result.highest[j]);
+  });
   result.fingerprint = census.fingerprint;
   result.inputs = rule.nodes.cols();
   result.strata.resize(places.size());

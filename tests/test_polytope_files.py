@@ -92,3 +92,12 @@ def test_bad_files(cli, name, text, message):
     assert status == 2
     assert message in err
     assert not Path("d.csv").exists()
+
+
+@pytest.mark.parametrize("at", [0, 2, 4])
+@pytest.mark.parametrize("row", ["1/2,1/2,1/4", "1/2,1/2,0.25"])
+def test_no_unreadable_row_is_dropped(tmp_path, at, row):
+    rows = ["1,0,1", "-1,0,0", "0,1,1", "0,-1,0"]
+    (tmp_path / "p.csv").write_text("\n".join(["x,y,b", *rows[:at], row, *rows[at:]]))
+    with pytest.raises(co.InputError, match=f"line {at + 2}"):
+        co.Polytope.read(tmp_path / "p.csv")

@@ -263,3 +263,65 @@ def test_dask_on_two_workers_of_which_one_is_killed(study, tmp_path, cli):
     assert (status, Path(tmp_path, "died").is_dir()) == (0, True)
     assert "30 of 30 nodes finished, 0 pending, 0 replaced" in out
     assert study.estimate().mean == pytest.approx(X[:, 0].mean())
+
+
+def test_quick_results_outlive_a_kill_before_their_commit(study):
+    def die_at_the_twelfth():
+        calls = iter(range(11))
+        study.run(lambda x: model(x) if next(calls, None) is not None else os._exit(9))
+
+    child = get_context("fork").Process(target=die_at_the_twelfth)
+    child.start()
+    child.join()
+    with (study.folder / "results.spool").open("ab") as spool:
+        spool.write(b'[11, 0, "00')
+    assert study.status().finished == 11
+    calls = []
+    study.run(lambda x: calls.append(x) or model(x))
+    assert len(calls) == 19
+    assert study.estimate().mean == co.propagate(model, X, 30).mean
+    assert not (study.folder / "results.spool").exists()
+
+
+def test_a_slow_result_is_in_the_database_before_the_next_run(tmp_path):
+    study, seen = co.Study.create(tmp_path / "s", X, 3), []
+
+    def slow(x):
+        with closing(sqlite3.connect(study.folder / "study.sqlite")) as db:
+            seen.extend(db.execute("SELECT count(outputs) FROM runs").fetchone())
+        time.sleep(0.06)
+        return model(x)
+
+    study.run(slow)
+    assert seen == [0, 1, 2]
+
+
+def test_an_odd_first_result_stops_the_study_early(study):
+    calls = []
+
+    def odd(x):
+        calls.append(x)
+        return {"seconds": 3} | ({"load": model(x)} if len(calls) > 1 else {})
+
+    with pytest.raises(co.RunError, match=r"other outputs than the first.*'load'"):
+        study.run(odd)
+    assert (len(calls), study.status().replaced) == (4, ())
+
+
+def test_an_occasional_extra_output_costs_no_run(study):
+    calls = []
+
+    def chatty(x):
+        calls.append(x)
+        return {"load": model(x)} | ({"restarts": 2} if len(calls) % 9 == 5 else {})
+
+    study.run(chatty)
+    assert len(calls) == 30
+    assert study.estimate().output_names == ("load",)
+
+
+def test_nan_written_as_text_is_a_failure(study):
+    first = study.rule.nodes[0]
+    study.run(lambda x: {"load": "NaN" if (x == first).all() else model(x), "seconds": 3})
+    assert study.status().replaced == (0,)
+    assert study.estimate()["load"].mean == pytest.approx(TRUTH, rel=1e-3)

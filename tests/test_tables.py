@@ -149,3 +149,44 @@ def test_every_digit_survives(tmp_path_factory, rows, separator):
     path = tmp_path_factory.mktemp("digits") / "t.txt"
     pd.DataFrame(rows, columns=["a", "b", "c"]).to_csv(path, sep=separator, index=False)
     assert_array_equal(np.transpose([column.numbers for column in read_table(path).columns]), rows)
+
+
+BODY = [f"{1 + i % 7 / 4},{2 + i % 5 / 2}" for i in range(40)]
+NUMBERS = np.array([row.split(",") for row in BODY], dtype=float)
+SUMS, HALF = (",".join(map(str, part.sum(axis=0))) for part in (NUMBERS, NUMBERS[:20]))
+LABELLED = [f"day {i},{row}" for i, row in enumerate(BODY)]
+
+
+@pytest.mark.parametrize(
+    ("lines", "dropped"),
+    [
+        (["at,a,b", *LABELLED, f"Total,{SUMS}", "Mean,1.7,3", "Std Dev,0.5,0.7"], 0),
+        (["at,a,b", *LABELLED, f"Total,{SUMS}", "Range,1.5,2", "Maximum,2.5,4"], 0),
+        (["at,a,b", *LABELLED[:20], f"Subtotal,{HALF}", *LABELLED[20:], f"Total,{SUMS}"], 0),
+        (["kind,a,b", *(f"{('total', 'partial')[i % 3 > 0]},{r}" for i, r in enumerate(BODY))], 0),
+        (["a,b", *BODY, SUMS], 0),
+        (["a,b", "metres,seconds", *BODY], 0),
+        (["a,b", "NA,NA", *BODY, "NaN,NaN"], 2),
+        (["a,b", "MM,3.5", "1.5,MM", *BODY], 2),
+        (["at,a,b", "2020-01-01,MM,MM", *(f"2020-01-02,{row}" for row in BODY)], 0),
+        (["a,b,note", f'{BODY[0]},"calm,\n3 boats"', *(f"{row},ok" for row in BODY[1:])], 0),
+    ],
+)
+def test_rows_of_data_are_told_from_the_rest(tmp_path, lines, dropped):
+    inputs = load(tmp_path, "\n".join(lines), missing=["MM"])
+    assert inputs.names == ("a", "b")
+    assert_array_equal(inputs.points, NUMBERS)
+    assert f"used 40 of {40 + dropped}, dropped {dropped}" in "\n".join(inputs.summary)
+
+
+@pytest.mark.parametrize("separator", ",\t")
+@pytest.mark.parametrize("notes", [{5: '"rough'}, {5: '"', 30: '"'}, {5: '"', 6: '"'}])
+def test_a_stray_quote_does_not_swallow_rows(tmp_path, notes, separator):
+    text = "\n".join(["a,b,note", *(f"{row},{notes.get(i, 'ok')}" for i, row in enumerate(BODY))])
+    with pytest.raises(InputError, match="line 7 opens a quote"):
+        load(tmp_path, text.replace(",", separator))
+
+
+def test_names_that_are_numbers_are_not_taken_for_data(tmp_path):
+    with pytest.raises(InputError, match="--header 1 or --header 0"):
+        load(tmp_path, "\n".join(["site,10,50", *LABELLED]))

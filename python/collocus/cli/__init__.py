@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import sys
+import warnings
 from typing import Annotated
 
 import typer
@@ -53,7 +54,10 @@ def _overview(
 def main(arguments: list[str] | None = None) -> None:
     """Exits with 2 on bad input, after one message."""
     try:
-        app(arguments, prog_name="collocus")
+        with warnings.catch_warnings():
+            warnings.simplefilter("default", UserWarning)
+            warnings.showwarning = lambda message, *_, **__: print(message, file=sys.stderr)
+            app(arguments, prog_name="collocus")
     except InputError as error:
         print(f"Error: {error}", file=sys.stderr)
         sys.exit(2)

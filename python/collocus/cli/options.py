@@ -98,6 +98,15 @@ def table_inputs(path: Path, given: Mapping[str, Any]) -> Inputs:
     return select_inputs(read_table(path, Layout(**layout)), Choices(**choices))
 
 
+def refuse_table_options(given: Mapping[str, Any]) -> None:
+    from collocus.io.inputs import Choices
+    from collocus.io.tables import Layout
+
+    for option in (*fields(Choices), *fields(Layout)):
+        if given.get(option.name) is not None:
+            raise InputError(f"the option for {option.name} applies to a table, not to a region")
+
+
 def method_with(name: str, noise: float) -> str | Kernel:
     if noise and name.lower() != Kernel.name:
         raise InputError(f"--noise: only the kernel method takes it, not {name}")

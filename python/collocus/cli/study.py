@@ -18,6 +18,7 @@ from collocus.errors import InputError, RunError
 from collocus.io.files import check_output
 from collocus.regions import Polytope
 from collocus.study import Program, Study, detached
+from collocus.study.pending import PENDING
 from collocus.study.runs import UNNAMED
 from collocus.study.summary import by_output
 
@@ -70,7 +71,7 @@ def _program(
         result=result or old.result,
         outputs=kept,
         timeout=old.timeout if timeout is None else timeout,
-        own=old.templates,
+        own=old.sources,
     )
     return new if templates else replace(new, templates=old.templates, sources=old.sources).reread()
 
@@ -122,7 +123,7 @@ def _show(study: Study) -> None:
     status = study.status()
     print(status)
     if status.pending:
-        print(f"The pending runs are listed in {study.folder}/{detached.PENDING}")
+        print(f"The pending runs are listed in {study.folder}/{PENDING}")
         return
     estimate = study.estimate(warn=False)
     for name, part in by_output(estimate).items():
@@ -187,10 +188,16 @@ def init(
         "rng": seed,
         "draws": draws,
     }
-    if observations or data.suffix.lower() == ".toml":
-        samples = shared.feasible_set(data, observations, without)
-    elif data.suffix.lower() in (".ine", ".mat", ".npz"):
-        samples = Polytope.read(data)
+    is_set = observations is not None or data.suffix.lower() == ".toml"
+    if without and not is_set:
+        raise InputError(
+            "--without is for a feasible set's experiments; for columns, use --exclude"
+        )
+    if is_set or data.suffix.lower() in (".ine", ".mat", ".npz"):
+        shared.refuse_table_options(given)
+        samples = (
+            shared.feasible_set(data, observations, without) if is_set else Polytope.read(data)
+        )
     else:
         samples = inputs = shared.table_inputs(data, given)
         options |= {"weights": inputs.weights, "periods": inputs.periods, "strata": inputs.strata}
@@ -256,7 +263,9 @@ def collect(
     new = sum(opened.collect(table) for table in tables or ())
     with opened.reading() as store:
         waiting = {run.node: run.replicate for run, _ in store.unfinished()}
-    new += opened.collect({(node, waiting.get(node, 0)): float("nan") for node in failed or ()})
+    if finished := [node for node in failed or () if node not in waiting]:
+        raise InputError(f"--failed: id {finished[0]} is not pending")
+    new += opened.collect({(node, waiting[node]): float("nan") for node in failed or ()})
     print(f"Took {new} new result(s).")
     _show(opened)
 
@@ -288,6 +297,8 @@ def refine(
     """Add runs to a study, keeping all that were made."""
     if (extra is None) == (tolerance is None) or (tolerance is None) != (budget is None):
         raise InputError("give either --extra, or --tolerance with --budget")
+    if tolerance is not None and not run:
+        raise InputError("--tolerance has to make runs; use --no-run with --extra")
     opened, met = Study.open(study), True
     with _executor(jobs, scheduler) as executor:
         if tolerance is not None and budget is not None:

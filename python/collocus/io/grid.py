@@ -15,7 +15,7 @@ import pyarrow.csv
 
 from collocus._types import Integers
 from collocus.errors import InputError
-from collocus.io.cells import is_number
+from collocus.io.cells import flags, is_number
 from collocus.io.files import decode
 
 HEAD_ROWS = 1000  # The layout is judged from this many rows.
@@ -93,6 +93,19 @@ def _single_spaced(text: str) -> Any:
     return pc.binary_join(whole, pa.scalar("\n", pa.large_string()))[0].as_buffer()
 
 
+def _check_quotes(columns: list[Any], delimiter: str) -> None:
+    """A stray quote, such as a ditto mark, makes one cell of the rows that follow it."""
+    for column in columns:
+        for row in np.flatnonzero(flags(pc.match_substring_regex(column, r"[\r\n]")))[:HEAD_ROWS]:
+            cell = str(column[int(row)])[:_HEAD_CHARACTERS]
+            numbers = sum(map(is_number, re.split(rf"[\r\n{re.escape(delimiter)}]", cell)))
+            if cell.count(delimiter) >= len(columns) - 1 and numbers >= max(1, len(columns) // 3):
+                raise InputError(
+                    f'line {row + 1} opens a quote (") that it does not close, and so takes in '
+                    "the rows after it. Close the quote, or remove it"
+                )
+
+
 def text_grid(data: bytes, delimiter: str | None) -> Grid:
     text = decode(data)
     if "\0" in text[:_HEAD_CHARACTERS]:
@@ -136,6 +149,8 @@ def text_grid(data: bytes, delimiter: str | None) -> Grid:
         extra = pa.table(_arrow_columns(list(odd.values()), width), names=names)
         order = np.argsort(np.argsort(is_odd, kind="stable"))
         table = pa.concat_tables([table, extra]).take(order)
+    if b'"' in data:
+        _check_quotes(table.columns, delimiter)
     return Grid(table.columns, widths, delimiter)
 
 

@@ -13,13 +13,25 @@ from collocus.io.files import reading
 
 MAX_BYTES = 200_000_000
 _NUMBER = r"[+-]?(?:(?:\d+\.?\d*|\.\d+)(?:[eEdD][+-]?\d+)?|nan|inf(?:inity)?)"
-_NAMED = re.compile(
-    rf"(?im)^[ \t]*([^\W\d][^=:\n]*?)[ \t]*[=:][ \t]*({_NUMBER})(?:[ \t]+[^\s\d.,+-]\S*)?[ \t\r]*$"
-)
+_NAMED = re.compile(r"(?m)^[ \t]*([^\W\d][^=:\n]*)[=:](.*)$")
+_WITH_UNIT = re.compile(rf"(?i)({_NUMBER})(?:[ \t]+[^\s\d.,+-]\S*)?")
 
 
 def _float(word: str) -> float:
     return float(word.lower().replace("d", "e"))
+
+
+def _named_lines(text: str, wanted: Sequence[str]) -> dict[str, float]:
+    """Each name's last value. An earlier one never stands in for a last that cannot be read."""
+    lines = [(name.strip(), value.strip()) for name, value in _NAMED.findall(text)]
+    numeric = {name for name, value in lines if _WITH_UNIT.fullmatch(value)}
+    found = {}
+    for name, value in dict(lines).items():
+        if name in (wanted or numeric):
+            if not (number := _WITH_UNIT.fullmatch(value)):
+                raise InputError(f"the last value of {name} is {value[:80]!r}, not a number")
+            found[name] = _float(number[1])
+    return found
 
 
 def _from_log(text: str, wanted: Sequence[str]) -> Any:
@@ -31,6 +43,8 @@ def _from_log(text: str, wanted: Sequence[str]) -> Any:
                 return json.loads(text[start:])
             except ValueError:
                 continue
+    if wanted and len(named := _named_lines(text, wanted)) == len(wanted):
+        return named
     if re.fullmatch(r"[+-]?\d+,\d+", last):
         raise InputError(f"{last!r} could be one number or two; print a decimal point, or a space")
     words = re.split(r"[\s,;]+", last)
@@ -39,7 +53,7 @@ def _from_log(text: str, wanted: Sequence[str]) -> Any:
         if len(wanted) == len(numbers):
             return dict(zip(wanted, numbers, strict=True))
         return numbers if len(numbers) > 1 else numbers[0]
-    if named := {name: _float(value) for name, value in _NAMED.findall(text)}:
+    if named := _named_lines(text, wanted):
         return named
     raise InputError("expected JSON, a last line of numbers, or lines such as: load = 3.5")
 
@@ -69,4 +83,7 @@ def read_outputs(path: Path, wanted: Sequence[str] = ()) -> Any:
         return {wanted[0]: found}
     if missing := [name for name in wanted if not isinstance(found, dict) or name not in found]:
         raise InputError(f"there is no output {missing[0]!r}")
+    for name in wanted:
+        if isinstance(found[name], str) and not re.fullmatch(_NUMBER, found[name], re.IGNORECASE):
+            raise InputError(f"{name} is {found[name][:80]!r}, not a number")
     return {name: found[name] for name in wanted}

@@ -14,6 +14,7 @@ import pyarrow.compute as pc
 
 from collocus._types import Flags, Floats, Integers, PathLike, as_floats
 from collocus.errors import InputError
+from collocus.io.asides import sort_rows
 from collocus.io.cells import Reading, flags, floats, is_date, read_plain, readings
 from collocus.io.files import reading
 from collocus.io.grid import HEAD_ROWS, Grid, sheet_grid, text_grid
@@ -22,9 +23,6 @@ from collocus.io.header import Header, find_header
 MAX_TEXT_BYTES = 2_000_000_000
 WORKBOOKS = (".xlsx", ".xlsm", ".xlsb", ".xls", ".ods")
 _COMPRESSIONS = {".gz": "gzip", ".bz2": "bz2", ".zst": "zstd"}
-_SUMMARY = (
-    r"(?i)^\s*((grand|sub) ?)?(totals?|sum|summe|mean|average|avg|median|min|max|std|count)\W*$"
-)
 
 
 @dataclass(frozen=True)
@@ -36,7 +34,7 @@ class Layout:
     decimal: str | None = None
     header: int | None = None
     totals: bool = True
-    """Whether closing rows labelled like "total" or "mean" are passed over."""
+    """Whether totals, and closing rows labelled like "mean", are passed over."""
 
 
 @dataclass(frozen=True)
@@ -74,7 +72,7 @@ class Table:
     """Each row's line in the file, from 1."""
     notes: list[str] = field(default_factory=list)
     skipped: list[int] = field(default_factory=list)
-    """Lines within the data that were taken for notes."""
+    """Lines that were taken for notes, but lie within the data or have the shape of a row."""
 
     @property
     def names(self) -> list[str]:
@@ -146,31 +144,6 @@ def _read_columns(cells: list[Any], header: Header, decimal: str | None) -> list
     return [next(iter(options.values())) for options in found]
 
 
-def _asides(
-    cells: list[Any], read: list[Reading], header: Header, totals: bool
-) -> tuple[Flags, Flags]:
-    """The rows that are blank, and those that are notes, repeated headers, comments or totals."""
-    has_number = np.logical_or.reduce([~np.isnan(r.numbers) for r in read])
-    words = np.sum([r.is_text for r in read], axis=0, dtype=np.int32)
-    misplaced = np.sum([r.is_text for r, n in zip(read, header.numeric, strict=True) if n], axis=0)
-    aside = ~has_number & ((misplaced > 0) | (words < 2))
-    if sum(header.numeric) == 1 and len(read) > 1:  # A lone word among the numbers is no note.
-        aside &= (misplaced == 0) | (words == 1) | flags(pc.equal(cells[0], header.names[0]))
-    for column, result in zip(cells, read, strict=True):
-        if totals and result.is_text.any():
-            marked = flags(pc.match_substring_regex(column[-10:], _SUMMARY))
-            earlier = pc.any(pc.match_substring_regex(column[:-10][:HEAD_ROWS], _SUMMARY)).as_py()
-            if not earlier:
-                aside[-10:] |= (
-                    np.logical_and.accumulate((marked | ~has_number[-10:])[::-1])[::-1] & marked
-                )
-    comments = flags(pc.starts_with(cells[0], "#"))
-    if comments.any() and 2 * comments.sum() < len(comments):
-        aside |= comments & ~flags(pc.match_substring_regex(cells[0], r"^#[A-Z/0]+[!?]$"))
-    blank = ~has_number & (words == 0)
-    return blank, aside & ~blank
-
-
 def _from_grid(grid: Grid, layout: Layout) -> Table:
     head = grid.head()
     header = find_header(head, grid.widths[:HEAD_ROWS].tolist(), layout.header)
@@ -179,7 +152,7 @@ def _from_grid(grid: Grid, layout: Layout) -> Table:
     cells = [column[header.first_data :] for column in grid.columns]
     read = _read_columns(cells, header, layout.decimal)
     lines = np.arange(header.first_data, len(grid.widths)) + 1
-    blank, aside = _asides(cells, read, header, layout.totals)
+    blank, aside, row_like = sort_rows(cells, read, header, layout.totals)
     keep = ~(blank | aside)
     widths = grid.widths[header.first_data :]
     # Without separators to count, a short line does not say which cell is missing.
@@ -207,7 +180,7 @@ def _from_grid(grid: Grid, layout: Layout) -> Table:
         [c for c in columns if c.named or c.kind != "empty"],
         lines[keep],
         notes,
-        lines[aside & (lines < lines[keep].max(initial=0))].tolist(),
+        lines[aside & (row_like | (lines < lines[keep].max(initial=0)))].tolist(),
     )
 
 

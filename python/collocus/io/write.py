@@ -31,7 +31,7 @@ def _as_text(cell: object) -> object:
     return f"'{cell}" if isinstance(cell, str) and cell.startswith(_FORMULA_STARTS) else cell
 
 
-def _write_text(columns: Mapping[str, Any], file: BinaryIO, delimiter: str) -> None:
+def write_text(columns: Mapping[str, Any], file: BinaryIO, delimiter: str = ",") -> None:
     import pyarrow as pa
     import pyarrow.csv
 
@@ -54,7 +54,7 @@ def write_table(columns: Mapping[str, Any], path: PathLike | None) -> None:
     """Writes arrays of numbers and lists of text with every digit; CSV on stdout with no path."""
     if path is None:
         sys.stdout.flush()
-        _write_text(columns, sys.stdout.buffer, ",")
+        write_text(columns, sys.stdout.buffer)
         return
     suffix = check_suffix(path)
     with replacing(path) as file:
@@ -68,4 +68,4 @@ def write_table(columns: Mapping[str, Any], path: PathLike | None) -> None:
                 raise InputError(f"cannot write {path}: .npy cannot hold the column {text[0]!r}")
             np.save(file, np.column_stack(list(columns.values())))
         else:
-            _write_text(columns, file, "\t" if suffix == ".tsv" else ",")
+            write_text(columns, file, "\t" if suffix == ".tsv" else ",")

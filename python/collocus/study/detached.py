@@ -8,17 +8,14 @@ from dataclasses import asdict
 from pathlib import Path
 from typing import Any
 
-import numpy as np
-
 from collocus.errors import InputError, RunError
 from collocus.io.files import reading, replacing
-from collocus.io.write import write_table
-from collocus.rules import Rule
-from collocus.study.program import Launch, Program
+from collocus.study.launch import Launch
+from collocus.study.program import Program
 from collocus.study.runs import Run, as_outputs
 from collocus.study.store import VERSION, Store
 
-JOBS, PENDING, INBOX = "jobs.json", "pending.csv", "inbox"
+JOBS, INBOX = "jobs.json", "inbox"
 
 
 def _write_json(path: Path, content: dict[str, Any]) -> None:
@@ -34,31 +31,13 @@ def _read_json(path: Path, kind: str) -> dict[str, Any]:
         return content
 
 
-def pending_table(store: Store, rule: Rule) -> dict[str, Any]:
-    """The node table's rows for the runs that have no result, with their ids and seeds."""
-    runs = sorted(run for run, _ in store.unfinished())
-    position = {node.id: node.position or 0 for node in store.nodes()}
-    at = [position[run.node] for run in runs]
-    table = {
-        name: [values[i] for i in at] if isinstance(values, list) else values[at]
-        for name, values in rule.to_columns(("replicate", "seed")).items()
-    }
-    return table | {
-        "id": np.array([r.node for r in runs], dtype=int),
-        "replicate": np.array([r.replicate for r in runs], dtype=int),
-        "seed": np.array([r.seed for r in runs], dtype=int),
-    }
-
-
-def publish(store: Store, folder: Path) -> None:
-    """Rewrites the files that say what is left to run."""
+def write_jobs(store: Store, folder: Path) -> None:
     rule = store.rule()
     content = {key: store.get(key) for key in ("identity", "program", "retries")}
     runs = [run for run, _ in store.unfinished()]
     _write_json(
         folder / JOBS, content | {"names": rule.names, "ids": len(store.nodes()), "runs": runs}
     )
-    write_table(pending_table(store, rule), folder / PENDING)
 
 
 def run_node(folder: Path, node: int) -> str:

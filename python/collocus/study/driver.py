@@ -14,8 +14,9 @@ from collocus.errors import InputError, RunError
 from collocus.study import detached
 from collocus.study.failures import clustering
 from collocus.study.program import Program
-from collocus.study.runs import Outcome, Run
-from collocus.study.store import Store
+from collocus.study.runs import Outcome, Outputs, Run
+from collocus.study.spool import Spool
+from collocus.study.store import SETTLING_RUNS, OddOutputsError, Store
 
 FIRST_RUNS = 5
 """If this many fail before any succeeds, the set-up is at fault, not the nodes."""
@@ -59,42 +60,80 @@ def _outcomes(
             future.cancel()
 
 
+class _Batch:
+    """Stores each outcome, and judges whether the set-up is at fault."""
+
+    def __init__(self, store: Store, runs: Sequence[Run], spool: Spool | None) -> None:
+        self.store, self.spool = store, spool
+        self.finished, self.odd = store.finished(), 0
+        self.untried = {run[:2] for run in runs[:FIRST_RUNS]}
+        self.first_runs = len(self.untried)
+        self.interruptions: list[str] = []
+        self.last = ""
+
+    def fault(self) -> str | None:
+        if not self.finished and not self.untried:
+            return (
+                f"the first {self.first_runs} run(s) all failed, so the study has stopped, with "
+                "every node still pending"
+            )
+        if self.odd >= max(SETTLING_RUNS, self.finished + 1):
+            return (
+                "most runs give other outputs than the first, so the study has stopped. Start "
+                "one whose runs all give the same, such as with --outputs"
+            )
+        return None
+
+    def _keep(self, run: Run, outputs: Outputs) -> str:
+        """Returns what is wrong with the outputs, if anything."""
+        try:
+            if self.spool is not None:
+                self.spool.add(run, outputs)
+            else:
+                with self.store.db:
+                    self.store.add_result(run.node, run.replicate, outputs)
+        except InputError as error:
+            self.odd += isinstance(error, OddOutputsError)
+            return str(error)
+        self.finished += 1
+        return ""
+
+    def take(self, run: Run, outcome: Outcome) -> None:
+        message = outcome.message if outcome.outputs is None else self._keep(run, outcome.outputs)
+        if outcome.interrupted:
+            self.interruptions.append(f"node {run.node}: {message}")
+        elif message:
+            self.untried.discard(run[:2])
+            self.last = f"node {run.node}: {message}"
+            with self.store.db:
+                self.store.add_failure(run.node, run.replicate, message)
+                if self.fault():
+                    self.store.pardon()
+
+
 def run_batch(
-    store: Store, runner: Runner, runs: Sequence[Run], executor: Executor | None
+    store: Store,
+    runner: Runner,
+    runs: Sequence[Run],
+    executor: Executor | None,
+    folder: Path | None,
 ) -> list[str]:
     """Returns the messages of the runs that were interrupted, which stay pending."""
-    trial = set() if store.finished() else {run[:2] for run in runs[:FIRST_RUNS]}
-    failed: set[tuple[int, int]] = set()
-    interruptions, last = [], ""
-
-    def doomed() -> bool:
-        return bool(trial) and trial <= failed
-
-    with progress() as report, closing(_outcomes(runner, runs, executor, doomed)) as outcomes:
-        for done, (run, outcome) in enumerate(outcomes, 1):
-            with store.db:
-                message = outcome.message
-                try:
-                    if outcome.outputs is not None:
-                        store.add_result(run.node, run.replicate, outcome.outputs)
-                        trial = set()
-                except InputError as error:
-                    message = str(error)
-                if outcome.interrupted:
-                    interruptions.append(f"node {run.node}: {message}")
-                elif message:
-                    store.add_failure(run.node, run.replicate, message)
-                    failed.add(run[:2])
-                    last = f"node {run.node}: {message}"
-                if doomed():
-                    store.pardon()
-            report("running the simulator", done / len(runs))
-    if doomed():
-        raise RunError(
-            f"the first {len(trial)} run(s) all failed, so the study has stopped, with every "
-            f"node still pending. The last was {last}"
-        )
-    return interruptions
+    # With an executor, other runs go on during a commit, and a result that comes soon may be dear.
+    spool = Spool(store, folder) if folder and executor is None else None
+    batch = _Batch(store, runs, spool)
+    outcomes = _outcomes(runner, runs, executor, lambda: bool(batch.fault()))
+    try:
+        with progress() as report, closing(outcomes):
+            for done, (run, outcome) in enumerate(outcomes, 1):
+                batch.take(run, outcome)
+                report("running the simulator", done / len(runs))
+    finally:
+        if spool is not None:
+            spool.commit()
+    if fault := batch.fault():
+        raise RunError(f"{fault}. The last was {batch.last}")
+    return batch.interruptions
 
 
 def adopt_program(store: Store, given: Program | None) -> Program | None:
@@ -103,6 +142,11 @@ def adopt_program(store: Store, given: Program | None) -> Program | None:
     new = given or (old and old.reread())
     if new is None or new == old:
         return new
+    if old is None and store.finished():
+        raise InputError(
+            f"{store.finished()} results came from elsewhere, and this command's would be mixed "
+            "with them. Start a new study, or collect its results as a table"
+        )
     if old is not None and new.fingerprint != old.fingerprint and store.finished():
         changed = "template" if new.templates != old.templates else "command or its outputs"
         raise InputError(
@@ -138,7 +182,9 @@ def replace_failed(store: Store, samples: Floats) -> list[Run]:
     return [run for run, _ in store.unfinished()]
 
 
-def run_all(store: Store, samples: Floats, runner: Runner, executor: Executor | None) -> None:
+def run_all(
+    store: Store, samples: Floats, runner: Runner, executor: Executor | None, folder: Path | None
+) -> None:
     start, interrupted = len(store.nodes()), 0
     if not store.finished():
         with store.db:
@@ -152,7 +198,7 @@ def run_all(store: Store, samples: Floats, runner: Runner, executor: Executor | 
                 f"{len(store.nodes()) - start} nodes have been replaced, so the study has "
                 f"stopped; run again to go on. {clustering(store.rule(samples)) or ''}"
             )
-        messages = run_batch(store, runner, runs, executor)
+        messages = run_batch(store, runner, runs, executor, folder)
         interrupted += bool(messages)
         if interrupted >= _MOST_INTERRUPTIONS:
             raise RunError(

@@ -10,7 +10,7 @@ from collocus._types import Floats, read_only
 from collocus.errors import InputError
 from collocus.io.files import reading, replacing
 from collocus.rules import Rule
-from collocus.study import detached
+from collocus.study import detached, pending
 from collocus.study.store import DATABASE, LOCK, Store, exclusive
 
 SAMPLES = "samples.npy"
@@ -28,6 +28,12 @@ def check_empty(folder: Path) -> None:
         raise InputError(f"{folder} is in use; a study needs a new or empty folder")
 
 
+def publish(store: Store, folder: Path) -> None:
+    """Rewrites the files that say what is left to run."""
+    detached.write_jobs(store, folder)
+    pending.write(store, folder)
+
+
 def write_folder(folder: Path, memory: Store, rule: Rule) -> None:
     try:
         folder.mkdir(parents=True, exist_ok=True)
@@ -37,7 +43,7 @@ def write_folder(folder: Path, memory: Store, rule: Rule) -> None:
         check_empty(folder)
         with replacing(folder / SAMPLES) as file:
             np.save(file, np.asarray(rule.source.values))
-        detached.publish(memory, folder)
+        publish(memory, folder)
         with replacing(folder / DATABASE) as file:  # Last, so a study is whole or absent.
             file.write(memory.db.serialize())
 

@@ -1,4 +1,4 @@
-"""Running an external program once, in a folder of its own. No shell is involved."""
+"""``Program``: an external command with its templates, and how a run fills them in."""
 
 from __future__ import annotations
 
@@ -7,28 +7,18 @@ import json
 import os
 import re
 import shlex
-import shutil
-import signal
-import subprocess
-import tempfile
-import threading
-from collections.abc import Iterable, Mapping, Sequence
-from contextlib import suppress
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
 from collocus._types import PathLike
-from collocus.errors import InputError, RunError
+from collocus.errors import InputError
 from collocus.io.files import reading
-from collocus.io.outputs import read_outputs
-from collocus.study.runs import Outcome, Run, as_outputs
+from collocus.study.runs import Run
 
 _PLACEHOLDER = re.compile(r"\{\{\s*([^{}\n]+?)\s*\}\}")
-_LOG_TAIL = 2_000
 _OWN_FILES = ("inputs.json", "stdout.log", "stderr.log")
-# What a queue or a dying machine sends, as a process or a wrapping script reports it.
-_OUTSIDE_STOPS = {status for n in (1, 2, 9, 15, 24) for status in (-n, 128 + n)}
 
 
 def _fill(text: str, values: Mapping[str, Any], where: str) -> str:
@@ -48,9 +38,14 @@ def _fill(text: str, values: Mapping[str, Any], where: str) -> str:
     return _PLACEHOLDER.sub(value, text)
 
 
-def _as_bytes(text: str) -> bytes:
-    """A template's bytes pass through unchanged, whatever their encoding."""
-    return text.encode(errors="surrogateescape")
+def _located(word: str, sources: Mapping[str, str], result: str | None) -> str:
+    """An argument as it must read from inside a run's folder."""
+    if len(word) >= 255 or os.path.normpath(word) in {*sources, *_OWN_FILES, result}:
+        return word
+    for name, source in sources.items():
+        if Path(word).resolve() in (Path(source).resolve(), Path(source).with_name(name).resolve()):
+            return f"./{name}"
+    return str(Path(word).absolute()) if Path(word).is_file() else word
 
 
 @dataclass(frozen=True)
@@ -79,17 +74,20 @@ class Program:
         result: str | None = None,
         outputs: Sequence[str] = (),
         timeout: float | None = None,
-        own: Iterable[str] = (),
+        own: Mapping[str, str] | None = None,
     ) -> Program:
         """Reads the templates, and makes arguments that name files in this folder absolute.
 
         A template keeps its name in the run's folder, less any ending .template, .tmpl or .tpl.
-        ``own`` names other files of the run's folder, which also stay as they are.
+        An argument that names a template's source, with or without that ending, means the run's
+        copy. ``own`` gives the sources of other templates, by name.
         """
         try:
             words = shlex.split(command) if isinstance(command, str) else [str(w) for w in command]
         except ValueError as error:
             raise InputError(f"command: {error}") from None
+        if any("\0" in word for word in words):
+            raise InputError("command: it holds a null character")
         if not words or (timeout is not None and not 0 < timeout < 1e9):
             raise InputError("a program needs a command, and a positive time limit if it has one")
         if shell := {"<", ">", ">>", "|", "&&", "||", "2>", "2>&1"} & set(words):
@@ -109,13 +107,7 @@ class Program:
             raise InputError(
                 f"result: {result} must be inside the run's folder, or runs would share it"
             )
-        local = {*sources, *_OWN_FILES, *own, result}
-        words = [
-            str(Path(w).absolute())
-            if len(w) < 255 and Path(w).is_file() and os.path.normpath(w) not in local
-            else w
-            for w in words
-        ]
+        words = [_located(word, {**(own or {}), **sources}, result) for word in words]
         return cls(tuple(words), {}, result, tuple(outputs), timeout, sources).reread(
             missing_ok=False
         )
@@ -160,130 +152,3 @@ class Program:
             for name, text in self.templates.items()
         }
         return [_fill(word, values, "the command") for word in self.command], files
-
-
-class _Children:
-    """The programs that this process has running, so that all can be ended when it stops."""
-
-    def __init__(self) -> None:
-        self.running: dict[subprocess.Popen[bytes], str] = {}
-        self.stopped: set[str] = set()
-
-    @staticmethod
-    def end(child: subprocess.Popen[bytes]) -> None:
-        """Ends a program and all that it started, also what has left its process group."""
-        import psutil
-
-        family = []
-        with suppress(psutil.Error):
-            family = psutil.Process(child.pid).children(recursive=True)
-        with suppress(OSError, AttributeError):
-            os.killpg(child.pid, signal.SIGKILL)
-        for member in (child, *family):
-            with suppress(psutil.Error, OSError):
-                member.kill()
-
-    def add(self, child: subprocess.Popen[bytes], driver: str) -> None:
-        self.running[child] = driver
-        if driver in self.stopped:  # Its thread was starting it while the driver stopped.
-            self.end(child)
-
-    def end_all(self, driver: str) -> None:
-        self.stopped.add(driver)
-        for child, owner in list(self.running.items()):
-            if owner == driver:
-                self.end(child)
-
-
-children = _Children()
-
-
-def _tail(folder: Path) -> str:
-    parts = []
-    for name in ("stdout.log", "stderr.log"):
-        with (folder / name).open("rb") as file:
-            file.seek(max(0, file.seek(0, os.SEEK_END) - _LOG_TAIL))
-            if text := file.read().decode(errors="replace").strip():
-                parts.append(f"\n--- {name}\n{text}")
-    return "".join(parts)
-
-
-@dataclass(frozen=True)
-class Launch:
-    """Runs a program for a study. Each attempt has a new folder, so old files cannot be misread."""
-
-    program: Program
-    names: tuple[str, ...]
-    study: Path
-    driver: str = field(default_factory=lambda: os.urandom(8).hex())
-
-    def _wait(self, command: list[str], folder: Path) -> int | None:
-        """The exit status, or None if the time ran out."""
-        with (folder / "stdout.log").open("wb") as out, (folder / "stderr.log").open("wb") as err:
-            child = subprocess.Popen(
-                command,
-                cwd=folder,
-                stdin=subprocess.DEVNULL,
-                stdout=out,
-                stderr=err,
-                start_new_session=True,
-            )
-        children.add(child, self.driver)
-        late = threading.Event()
-
-        def expire() -> None:
-            late.set()
-            children.end(child)
-
-        # Popen's own timeout polls, which would add milliseconds to every run.
-        timer = threading.Timer(self.program.timeout or 0, expire)
-        try:
-            if self.program.timeout:
-                timer.start()
-            status = child.wait()
-        except BaseException:
-            children.end(child)
-            child.wait()
-            raise
-        finally:
-            timer.cancel()
-            del children.running[child]
-        return None if late.is_set() else status
-
-    def _outcome(self, status: int | None, folder: Path) -> Outcome:
-        where = f" in {folder.relative_to(self.study)}"
-        if status in _OUTSIDE_STOPS:
-            return Outcome(
-                message=f"stopped from outside (status {status}){where}", interrupted=True
-            )
-        problem = (
-            f"ended at its time limit of {self.program.timeout} s"
-            if status is None
-            else f"exit status {status}"
-        )
-        if status == 0:
-            try:
-                found = read_outputs(
-                    folder / (self.program.result or "stdout.log"), self.program.outputs
-                )
-                return Outcome(as_outputs(found))
-            except InputError as error:
-                problem = f"its outputs cannot be read ({error})"
-        if shutil.disk_usage(folder).free < 1 << 16:
-            raise RunError(
-                f"the disk that holds {self.study} is full; free some space and run again"
-            )
-        return Outcome(message=problem + where + _tail(folder))
-
-    def __call__(self, run: Run) -> Outcome:
-        command, files = self.program.filled(self.names, run, self.study)
-        try:
-            parent = self.study / "runs" / str(run.node)
-            parent.mkdir(parents=True, exist_ok=True)
-            folder = Path(tempfile.mkdtemp(prefix=f"{run.replicate}-", dir=parent))
-            folder.chmod(parent.stat().st_mode)
-            for name, text in files.items():
-                (folder / name).write_bytes(_as_bytes(text))
-            return self._outcome(self._wait(command, folder), folder)
-        except OSError as error:
-            raise RunError(f"cannot run node {run.node}: {error}") from None

@@ -11,7 +11,7 @@ from collocus._types import Floats, as_count, read_only
 from collocus.errors import InputError, UnsupportedWarning
 from collocus.rules import Estimate
 from collocus.study.failures import clustering
-from collocus.study.runs import UNNAMED, as_outputs
+from collocus.study.runs import UNNAMED, NotFiniteError, as_outputs
 from collocus.study.store import Store
 
 
@@ -21,12 +21,8 @@ def add_given(store: Store, key: Any, value: object) -> bool:
     )
     try:
         outputs = as_outputs(value)
-    except InputError as error:
-        if "NaN" not in str(error):
-            raise
-        return store.add_failure(
-            node, replicate, str(error), store.get("retries") + 1, f"table {node} {replicate}"
-        )
+    except NotFiniteError as error:
+        return store.declare_failed(node, replicate, str(error))
     return store.add_result(node, replicate, outputs)
 
 
@@ -49,6 +45,8 @@ def estimate_from(store: Store, samples: Floats, warn: bool) -> Estimate:
         scale = np.abs(values).max(axis=1, keepdims=True) + 1e-300
         y = scale[:, 0] * ((values / scale) ** powers).mean(axis=1) ** (1 / powers)
     notes = [f"The draws are approximate: {approximation}."] * bool(approximation)
+    if len(y) > 2 and not np.ptp(y, axis=0).any():
+        notes.append("Every run gave the same outputs. Check that the simulator gets its inputs.")
     if rule.failed is not None:
         notes.append(f"{len(rule.failed)} node(s) failed and were replaced.")
     if warning := clustering(rule):

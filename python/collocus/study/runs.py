@@ -5,6 +5,7 @@ from __future__ import annotations
 import inspect
 import traceback
 from collections.abc import Callable, Mapping
+from contextlib import suppress
 from dataclasses import dataclass
 from typing import Any, NamedTuple, TypeAlias
 
@@ -36,6 +37,17 @@ class Outcome(NamedTuple):
     """The run was stopped from outside, which says nothing about its node."""
 
 
+class NotFiniteError(InputError):
+    """An output is empty, NaN or infinite: the run has failed."""
+
+
+def _number_in(value: object) -> object:
+    """JSON has no NaN, so programs write it as text, and some write every number so."""
+    with suppress(ValueError):
+        return float(value) if isinstance(value, str) else value
+    return value
+
+
 def as_outputs(result: Any) -> Outputs:
     """Raises InputError unless the result is finite numbers. A dict's text is passed over."""
     named = (
@@ -43,6 +55,7 @@ def as_outputs(result: Any) -> Outputs:
         if isinstance(result, Mapping) or hasattr(result, "iloc")
         else {UNNAMED: result}
     )
+    named = {name: _number_in(value) for name, value in named.items()}
     if len(named) > 1:
         named = {name: value for name, value in named.items() if not isinstance(value, str)}
     outputs = {str(name): np.array(as_floats(value, str(name))) for name, value in named.items()}
@@ -50,7 +63,7 @@ def as_outputs(result: Any) -> Outputs:
         raise InputError("there are no outputs")
     for name, value in outputs.items():
         if value.size == 0 or not (np.abs(value) <= 1e300).all():
-            raise InputError(f"{name} is empty, NaN or infinite")
+            raise NotFiniteError(f"{name} is empty, NaN or infinite")
     return outputs
 
 

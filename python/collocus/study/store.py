@@ -24,6 +24,8 @@ from collocus.study.runs import UNNAMED, Outputs, Run
 
 VERSION = 1
 DATABASE, LOCK = "study.sqlite", "driver.lock"
+SETTLING_RUNS = 3
+"""After this many results agree on the outputs' names, further names are passed over."""
 _APPLICATION = 0x636F6C6C  # "coll".
 _SCHEMA = f"""
 PRAGMA application_id = {_APPLICATION};
@@ -36,6 +38,10 @@ CREATE TABLE runs (node INTEGER, replicate INTEGER, seed INTEGER NOT NULL, outpu
 CREATE TABLE failures (node INTEGER, replicate INTEGER, strikes INTEGER, message TEXT,
                        token TEXT UNIQUE);
 """
+
+
+class OddOutputsError(InputError):
+    """A run's outputs differ in name or shape from the study's."""
 
 
 class Node(NamedTuple):
@@ -96,6 +102,13 @@ class Store:
             raise InputError(
                 f"cannot use the study {folder}: {error}. What was committed is kept"
             ) from None
+
+    def copy(self) -> Store:
+        """A copy in memory, for the caller to close."""
+        copy = Store(sqlite3.connect(":memory:"))
+        self.db.backup(copy.db)
+        copy.db.execute("PRAGMA trusted_schema = OFF")
+        return copy
 
     def get(self, key: str) -> Any:
         row = self.db.execute("SELECT value FROM settings WHERE key = ?", (key,)).fetchone()
@@ -173,11 +186,16 @@ class Store:
         }
         return self._layout
 
-    def _flattened(self, outputs: Outputs) -> Floats:
+    def flattened(self, outputs: Outputs) -> Floats:
+        """The outputs, checked and in the stored order. The first ones fix that order."""
         shapes = {name: value.shape for name, value in outputs.items()}
         layout = self.layout() or shapes
         if shapes != layout:
-            raise InputError(f"its outputs have the shapes {shapes}, but the study's have {layout}")
+            if not shapes.items() >= layout.items() or self.finished() < SETTLING_RUNS:
+                raise OddOutputsError(
+                    f"its outputs have the shapes {shapes}, but the study's have {layout}"
+                )
+            outputs = {name: outputs[name] for name in layout}
         for name in self.get("powers").keys() - {UNNAMED, *outputs}:
             raise InputError(
                 f"{name!r} is declared a power mean, but the outputs are {list(outputs)}"
@@ -200,14 +218,18 @@ class Store:
             )
         return None if row[0] is None else bytes(row[0])
 
+    def add_values(self, node: int, replicate: int, values: Floats) -> None:
+        """Stores flattened outputs, unless the run already has some."""
+        self.db.execute(
+            "UPDATE runs SET outputs = ? WHERE node = ? AND replicate = ? AND outputs IS NULL",
+            (values.astype("<f8").tobytes(), node, replicate),
+        )
+
     def add_result(self, node: int, replicate: int, outputs: Outputs) -> bool:
         """True if the result is new. The same one again is harmless; a different one is refused."""
-        old, values = self._stored(node, replicate), self._flattened(outputs)
+        old, values = self._stored(node, replicate), self.flattened(outputs)
         if old is None:
-            self.db.execute(
-                "UPDATE runs SET outputs = ? WHERE node = ? AND replicate = ?",
-                (values.astype("<f8").tobytes(), node, replicate),
-            )
+            self.add_values(node, replicate, values)
         elif not np.allclose(np.frombuffer(old, "<f8"), values, rtol=1e-13, atol=0):
             raise InputError(f"id {node} already has a different result")
         return old is None
@@ -226,6 +248,14 @@ class Store:
             ).rowcount
             > 0
         )
+
+    def declare_failed(self, node: int, replicate: int, message: str) -> bool:
+        """Takes the user's word that a run cannot be made. True if that is news."""
+        if self._stored(node, replicate) is not None:
+            return False
+        token = f"table {node} {replicate}"
+        self.db.execute("DELETE FROM failures WHERE token = ? AND strikes = 0", (token,))
+        return self.add_failure(node, replicate, message, self.get("retries") + 1, token)
 
     def pardon(self) -> None:
         """Failures so far no longer count toward replacing their nodes."""

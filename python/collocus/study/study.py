@@ -19,10 +19,11 @@ from collocus._types import Floats, PathLike, as_count, as_number, as_seed
 from collocus.errors import InputError, RunError
 from collocus.regions import FeasibleSet, Polytope, sample
 from collocus.rules import Estimate, Rule, build_rule
-from collocus.study import detached
+from collocus.study import detached, pending, spool
 from collocus.study.driver import Runner, adopt_program, replace_failed, run_all
-from collocus.study.folder import check_empty, read_samples, write_folder
-from collocus.study.program import Launch, Program, children
+from collocus.study.folder import check_empty, publish, read_samples, write_folder
+from collocus.study.launch import Launch, children
+from collocus.study.program import Program
 from collocus.study.results import add_given, estimate_from
 from collocus.study.runs import UNNAMED, Call
 from collocus.study.store import Store, exclusive
@@ -143,20 +144,21 @@ class Study:
             yield self._memory
             return
         assert self.folder is not None
-        with Store.opened(self.folder) as store:
+        with spool.viewing(self.folder) as store:
             yield store
 
     @contextmanager
     def _writing(self) -> Iterator[Store]:
-        with self.reading() as store:
-            if self.folder is None:
+        if self.folder is None:
+            with self.reading() as store:
                 yield store
-                return
-            with exclusive(self.folder):
-                try:
-                    yield store
-                finally:
-                    detached.publish(store, self.folder)
+            return
+        with Store.opened(self.folder) as store, exclusive(self.folder):
+            spool.commit(store, self.folder)
+            try:
+                yield store
+            finally:
+                publish(store, self.folder)
 
     @cached_property
     def samples(self) -> Floats:
@@ -176,16 +178,16 @@ class Study:
 
     def status(self) -> Status:
         with self.reading() as store:
-            nodes, pending = store.nodes(), sorted({run.node for run, _ in store.unfinished()})
+            nodes, waiting = store.nodes(), sorted({run.node for run, _ in store.unfinished()})
             replaced = tuple(node.id for node in nodes if node.position is None)
-            return Status(len(nodes) - len(replaced), store.finished(), tuple(pending), replaced)
+            return Status(len(nodes) - len(replaced), store.finished(), tuple(waiting), replaced)
 
     def pending(self) -> pd.DataFrame:
         """The runs that have no result: id, weight, the inputs, replicate and seed."""
         import pandas as pd
 
         with self.reading() as store:
-            return pd.DataFrame(detached.pending_table(store, store.rule()))
+            return pd.DataFrame(pending.table(store))
 
     def _runner(self, store: Store, model: Simulator) -> Runner:
         if model is not None and not isinstance(model, Program):
@@ -213,7 +215,7 @@ class Study:
                 detached.collect_inbox(store, self.folder)
             runner = self._runner(store, model)
             try:
-                run_all(store, self.samples, runner, executor)
+                run_all(store, self.samples, runner, executor, self.folder)
             finally:
                 if isinstance(runner, Launch):
                     children.end_all(runner.driver)
@@ -221,12 +223,15 @@ class Study:
     def collect(self, results: PathLike | Mapping[Any, object] | None = None) -> int:
         """Takes results by id, in any order and as often as liked, and returns how many were new.
 
-        It takes the files that ``collocus run --node`` left, and any ``results``: a table with a
-        column ``id``, or a dict from an id or an (id, replicate). A node that failed is replaced.
+        It takes the files that ``collocus run --node`` left, outputs typed into ``pending.csv``,
+        and any ``results``: a table with a column ``id``, or a dict from an id or an (id,
+        replicate). A node that failed is replaced.
         """
         with self._writing() as store:
             new = 0 if self.folder is None else detached.collect_inbox(store, self.folder)
             adopt_program(store, None)
+            if self.folder is not None:
+                new += pending.collect(store, self.folder)
             if isinstance(results, Mapping):
                 with store.db:
                     new += sum(add_given(store, key, value) for key, value in results.items())

@@ -2,11 +2,14 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterable
+from pathlib import Path
+
 import numpy as np
 
 from collocus._types import PathLike
 from collocus.errors import InputError
-from collocus.io.tables import Column, Layout, read_table
+from collocus.io.tables import Column, Layout, Table, read_table
 from collocus.study.store import Store
 
 _SAME_INPUT = 1e-3  # Of an input's size, which allows for a spreadsheet's rounding.
@@ -32,82 +35,73 @@ def _whole(column: Column | None, row: int) -> int:
     return int(column.numbers[row])
 
 
-def collect_table(store: Store, path: PathLike) -> int:
+def _output_columns(table: Table, exported: list[str], known: Iterable[str]) -> dict[str, Column]:
+    """By the study's name for each output. With none known yet, every other column of numbers."""
+    columns = {c.name.casefold(): c for c in table.columns if c.named}
+    if "weight" in columns and (np.abs(columns["weight"].numbers - 0.5) > 0.5).any():
+        raise InputError("the name weight is kept for the nodes' weights; rename that output")
+    if known:
+        return {name: columns[name.casefold()] for name in known if name.casefold() in columns}
+    return {c.name: c for key, c in columns.items() if key not in exported and _is_output(c)}
+
+
+def _take_row(store: Store, run: tuple[int, int], outputs: dict[str, Column], row: int) -> bool:
+    if blank := [c.name for c in outputs.values() if _is_blank(c, row)]:
+        raise InputError(f"{blank[0]} is blank; fill it in, or write NaN if the run failed")
+    bad = next((c for c in outputs.values() if not np.isfinite(c.numbers[row])), None)
+    if bad is None:
+        return store.add_result(*run, {n: np.array(c.numbers[row]) for n, c in outputs.items()})
+    if any(character.isdigit() for character in bad.text(row).replace("#DIV/0", "")):
+        raise InputError(f"{bad.text(row)!r} in column {bad.name!r} is not a number")
+    return store.declare_failed(*run, f"{bad.name} was reported as {bad.text(row)}")
+
+
+def _collect(store: Store, table: Table, optional: bool) -> int:
+    rule, points = store.rule(), {node.id: node.point for node in store.nodes()}
+    by_name = {column.name.casefold(): column for column in table.columns}
+    if table.skipped:
+        raise InputError(f"line {table.skipped[0]} has no id")
+    if "id" not in by_name:
+        raise InputError(f"it needs a column named id; it has {table.names}")
+    exported = [name.casefold() for name in rule.to_columns(("replicate", "seed"))]
+    known = list(store.layout())
+    outputs = _output_columns(table, [*exported, "replicate", "seed"], known)
+    if optional and not outputs:
+        return 0
+    if not outputs or len(outputs) < len(known):
+        raise InputError(f"expected a column for each output {known or ''}, among {table.names}")
+    if store.get("replicates") > 1 and "replicate" not in by_name:
+        raise InputError("the study has replicates, so it needs a column named replicate")
+    inputs = [by_name.get(name) for name in exported[2 : 2 + len(rule.names)]]
+    allowed, new = _SAME_INPUT * np.abs(rule.nodes).max(axis=0), 0
+    for row, line in enumerate(table.lines):
+        if all(_is_blank(column, row) for column in outputs.values()):
+            continue
+        try:
+            node, replicate = _whole(by_name["id"], row), _whole(by_name.get("replicate"), row)
+            for column, value, slack in zip(inputs, points.get(node, ()), allowed, strict=False):
+                if column is not None and abs(column.numbers[row] - value) > slack:
+                    raise InputError(
+                        f"id {node} has {column.name} = {value:g} in this study, not "
+                        f"{column.text(row)}"
+                    )
+            new += _take_row(store, (node, replicate), outputs, row)
+        except InputError as error:
+            raise InputError(f"line {line}: {error}") from None
+    return new
+
+
+def collect_table(store: Store, path: PathLike, optional: bool = False) -> int:
     """Takes every row or none, and returns how many were new.
 
-    A row with blank outputs has not been run yet. One with NaN or a word has failed.
+    A row with blank outputs has not been run yet. One with NaN or a word has failed. An
+    ``optional`` table may have no outputs.
     """
-    table, rule, points = (
-        read_table(path, Layout(totals=False)),
-        store.rule(),
-        {n.id: n.point for n in store.nodes()},
-    )
-    if table.skipped:
-        raise InputError(f"{path}: line {table.skipped[0]} has no id")
-    by_name = {column.name.casefold(): column for column in table.columns}
-    if "id" not in by_name:
-        raise InputError(f"{path}: it needs a column named id; it has {table.names}")
-    exported = [name.casefold() for name in rule.to_columns(("replicate", "seed"))]
-    inputs = [by_name.get(name) for name in exported[2 : 2 + len(rule.names)]]
-    known = {name.casefold(): name for name in store.layout()}
-    columns = [
-        c
-        for key, c in by_name.items()
-        if key not in {*exported, "replicate", "seed"}
-        and (key in known if known else _is_output(c))
-    ]
-    if not columns or len(columns) < len(known):
-        raise InputError(
-            f"{path}: expected a column for each output {list(known.values()) or ''}, among "
-            f"{table.names}"
-        )
-    if store.get("replicates") > 1 and "replicate" not in by_name:
-        raise InputError(f"{path}: the study has replicates, so it needs a column named replicate")
-    allowed, new = _SAME_INPUT * np.abs(rule.nodes).max(axis=0), 0
-    with store.db:
-        for row, line in enumerate(table.lines):
-            if all(_is_blank(column, row) for column in columns):
-                continue
-            try:
-                node, replicate = _whole(by_name["id"], row), _whole(by_name.get("replicate"), row)
-                for column, value, slack in zip(
-                    inputs, points.get(node, ()), allowed, strict=False
-                ):
-                    if column is not None and abs(column.numbers[row] - value) > slack:
-                        raise InputError(
-                            f"id {node} has {column.name} = {value:g} in this study, not "
-                            f"{column.text(row)}"
-                        )
-                if blank := [c.name for c in columns if _is_blank(c, row)]:
-                    raise InputError(
-                        f"{blank[0]} is blank; fill it in, or write NaN if the run failed"
-                    )
-                if bad := [c for c in columns if not np.isfinite(c.numbers[row])]:
-                    if any(
-                        character.isdigit() for character in bad[0].text(row).replace("#DIV/0", "")
-                    ):
-                        raise InputError(
-                            f"{bad[0].text(row)!r} in column {bad[0].name!r} is not a number"
-                        )
-                    message = f"{bad[0].name} was reported as {bad[0].text(row)}"
-                    new += store.add_failure(
-                        node,
-                        replicate,
-                        message,
-                        store.get("retries") + 1,
-                        f"table {node} {replicate}",
-                    )
-                else:
-                    new += store.add_result(
-                        node,
-                        replicate,
-                        {
-                            known.get(c.name.casefold(), c.name): np.array(c.numbers[row])
-                            for c in columns
-                        },
-                    )
-            except InputError as error:
-                raise InputError(
-                    f"{path}: line {line}: {error}. Nothing was taken from this file"
-                ) from None
-    return new
+    if optional and not Path(path).read_bytes().strip().count(b"\n"):
+        return 0
+    table = read_table(path, Layout(totals=False))
+    try:
+        with store.db:
+            return _collect(store, table, optional)
+    except InputError as error:
+        raise InputError(f"{path}: {error}. Nothing was taken from this file") from None

@@ -1,0 +1,85 @@
+"""Results of quick runs, on their way to the database.
+
+A commit waits for the disk several times, which can take longer than a quick run. Such results are
+appended to a plain file, which outlives a killed process, and are committed together. So a kill
+loses no result, and a power cut at most ``COMMIT_INTERVAL`` seconds of work.
+"""
+
+from __future__ import annotations
+
+import json
+import time
+from collections.abc import Iterator
+from contextlib import closing, contextmanager, suppress
+from pathlib import Path
+
+import numpy as np
+
+from collocus.errors import RunError
+from collocus.study.runs import Outputs, Run
+from collocus.study.store import Store
+
+SPOOL = "results.spool"
+COMMIT_INTERVAL = 0.05
+
+
+def _lines(folder: Path) -> list[bytes]:
+    try:
+        return (folder / SPOOL).read_bytes().splitlines()
+    except FileNotFoundError:
+        return []
+
+
+def _add(store: Store, lines: list[bytes]) -> None:
+    with store.db:
+        for line in lines:
+            with suppress(ValueError):  # A kill or a full disk can cut the last line short.
+                node, replicate, digits = json.loads(line)
+                store.add_values(node, replicate, np.frombuffer(bytes.fromhex(digits), "<f8"))
+
+
+def commit(store: Store, folder: Path) -> None:
+    """Moves spooled results into the database. The caller holds the writer's lock."""
+    _add(store, _lines(folder))
+    (folder / SPOOL).unlink(missing_ok=True)
+
+
+@contextmanager
+def viewing(folder: Path) -> Iterator[Store]:
+    """The study's store with any spooled results in it, leaving its files as they are."""
+    lines = _lines(folder)  # First, so that a commit in between hides nothing.
+    with Store.opened(folder) as store:
+        if not lines:
+            yield store
+            return
+        view = store.copy()
+    with closing(view.db):
+        _add(view, lines)
+        yield view
+
+
+class Spool:
+    """Takes the results of runs that are made one after another."""
+
+    def __init__(self, store: Store, folder: Path) -> None:
+        self.store, self.folder, self.due = store, folder, 0.0
+        self.path = folder / SPOOL
+
+    def add(self, run: Run, outputs: Outputs) -> None:
+        if time.monotonic() >= self.due or outputs.keys() != self.store.layout().keys():
+            self.commit()
+            with self.store.db:
+                self.store.add_result(run.node, run.replicate, outputs)
+            self.due = time.monotonic() + COMMIT_INTERVAL
+            return
+        digits = self.store.flattened(outputs).astype("<f8").tobytes().hex()
+        try:
+            with self.path.open("ab") as file:
+                file.write(f'[{run.node}, {run.replicate}, "{digits}"]\n'.encode())
+        except OSError as error:
+            raise RunError(
+                f"cannot write {self.path}: {error.strerror}. What was committed is kept"
+            ) from None
+
+    def commit(self) -> None:
+        commit(self.store, self.folder)

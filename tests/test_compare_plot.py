@@ -69,3 +69,11 @@ def test_the_quick_reproduction(cli):
     assert errors.notna().all()
     assert errors["exact", 0, "gauss"] < 1e-10
     assert errors["table", 0.8, "kernel"] < errors["table", 0.8, "credulous"] / 100
+
+
+def test_values_that_differ_only_by_rounding_can_be_reported(tmp_path):
+    x = np.c_[np.linspace(0, 1, 200), np.tile([0.3, 0.1 + 0.2], 100)]
+    study = co.Study.create(None, x, 10)
+    study.run(lambda point: (point[0] + 0.3) - point[0])
+    study.report(tmp_path / "report.html")
+    assert "<html" in (tmp_path / "report.html").read_text()

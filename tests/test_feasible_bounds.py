@@ -246,3 +246,38 @@ def test_minimax_equioscillates_and_errors_widen_bounds():
 def test_bad_input_names_the_culprit(make, message):
     with pytest.raises(co.InputError, match=message):
         make()
+
+
+def test_targets_keep_their_own_ranges():
+    wide, narrow = (co.Linear(["x", "T"], [1, 1], prior={"T": (0, top)}) for top in (100, 1))
+    found = DISC.predict_many([wide, "x", narrow])
+    assert_allclose([p.outer for p in found], [(-0.5, 100.5), (-0.5, 0.5), (-0.5, 1.5)], atol=1e-4)
+
+
+def test_a_fit_is_not_used_far_outside_its_range():
+    model = co.fit_function(lambda x: np.exp(3 * x[:, 0]), {"x": (0, 0.3)})
+    with pytest.raises(co.InputError, match=r"fitted for x from 0 to 0\.3"):
+        co.FeasibleSet({"x": (0, 1)}, [co.Constraint("e", model, 15, 20)])
+    with pytest.raises(co.InputError, match="fitted for x"):
+        DISC.predict(model)
+
+
+def test_a_one_sided_bound_does_not_hide_a_feasible_point():
+    region = co.FeasibleSet(
+        {"x": (-1, 1)},
+        [
+            co.Constraint("cap", X, None, 0.8),
+            co.Constraint("a", co.Quadratic(["x"], np.diag([0, 1])), 0, 0.3),
+            co.Constraint("b", co.Quadratic(["x"], np.diag([0, 1]), origin=[-0.3]), 0.4, 0.9),
+        ],
+    )
+    found = region.consistency()
+    assert found.verdict == "consistent"
+    assert 0.4**0.5 - 0.3 <= found.point[0] <= 0.3**0.5
+
+
+def test_equalities_are_named_as_the_cause():
+    with pytest.raises(co.InputError, match=r"'e': its bounds are equal.*A_eq"):
+        co.FeasibleSet(SQUARE, [co.Constraint("e", X, 0.5, 0.5)]).consistency()
+    with pytest.raises(co.ConvergenceError, match=r"no interior.*linear 0.*A_eq"):
+        co.sample(co.FeasibleSet(SQUARE, linear=([[1, 1], [-1, -1]], [1, -1])), 10)

@@ -245,3 +245,12 @@ def test_a_thin_curved_shell_takes_bounded_work():
     shell = co.Constraint("r", co.Quadratic(["x0", "x1"], np.diag([0, 1, 1])), 0.5, 0.5001)
     points = co.sample(co.FeasibleSet(cube(2), [shell]), 2000, "population", rng=0).points
     assert_allclose([points.mean(axis=0), points.var(axis=0)], [[0, 0], [0.25, 0.25]], atol=0.04)
+
+
+def test_draws_past_a_black_box_come_from_every_chain():
+    boxed = co.FeasibleSet(cube(3), [co.Constraint("any", lambda x: x[:, 0], -2, 2)])
+    slow = co.HitAndRun(thin=1)
+    first, second = (co.sample(boxed, 500, slow, rng=seed).points for seed in (0, 1))
+    # Successive points of one chain are correlated by about 0.5.
+    assert abs(np.corrcoef(first[1:, 0], first[:-1, 0])[0, 1]) < 0.15
+    assert not set(first[:, 0]) & set(second[:, 0])

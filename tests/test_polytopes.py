@@ -313,3 +313,8 @@ def test_draws_feed_a_rule():
     rule = co.build_rule(draws, 8)
     assert rule.names == ("a", "b")
     assert_allclose(rule.mean(rule.nodes), draws.to_frame().mean())
+
+
+def test_an_unrelated_large_variable_does_not_loosen_an_equality():
+    flat = co.Polytope(A_eq=[[0, 1, 1]], b_eq=[1e-6], bounds=[(0, 1e9), (0, 1e-6), (0, 1e-6)])
+    assert flat.contains([[1e9, 0, 0], [1e9, 1e-6, 0]]).tolist() == [False, True]

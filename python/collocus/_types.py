@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import numbers
 import os
+from collections.abc import Iterable
 from typing import Any, TypeAlias, TypeVar
 
 import numpy as np
@@ -42,6 +43,13 @@ def as_count(value: object, name: str, least: int = 1) -> int:
     if int(value) < least:
         raise InputError(f"{name}: must be at least {least}, got {value}")
     return min(int(value), 2**60)
+
+
+def as_list(values: Any) -> list[Any]:
+    """Several things, or one by itself."""
+    return (
+        list(values) if isinstance(values, Iterable) and not isinstance(values, str) else [values]
+    )
 
 
 def as_number(value: object, name: str) -> float:

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from collocus._progress import progress
-from collocus._types import Floats, as_count, as_floats
+from collocus._types import Floats, as_count, as_floats, as_list
 from collocus.errors import InputError
 from collocus.rules import Rule, build_rule
 
@@ -76,11 +76,8 @@ def compare(
     y = _outputs(function, base.nodes)
     truth, size = base.mean(y), np.maximum(base.mean(np.abs(y)), 1e-300)
     if not isinstance(methods, Mapping):
-        methods = {
-            getattr(m, "__name__", str(m)): m
-            for m in ([methods] if isinstance(methods, str) else methods)
-        }
-    sizes = [as_count(k, "budgets") for k in budgets]
+        methods = {getattr(m, "__name__", str(m)): m for m in as_list(methods)}
+    sizes = [as_count(k, "budgets") for k in as_list(budgets)]
     cases = [(label, method, k) for label, method in methods.items() for k in sizes]
     rows = []
     with progress() as report:

@@ -10,7 +10,7 @@ import numpy as np
 
 from collocus import _core
 from collocus._progress import progress
-from collocus._types import Floats, Integers, read_only
+from collocus._types import Floats, Integers, as_floats, read_only
 from collocus.errors import ConvergenceError
 
 if TYPE_CHECKING:
@@ -32,7 +32,7 @@ class Draws:
     """Why the draws are not uniform on the whole region; None if they are."""
 
     def __post_init__(self) -> None:
-        object.__setattr__(self, "points", read_only(self.points))
+        object.__setattr__(self, "points", read_only(as_floats(self.points, "points")))
 
     def __len__(self) -> int:
         return len(self.points)

@@ -35,6 +35,11 @@ class UnsupportedWarning(UserWarning):
     """A figure rests on more than the runs can show."""
 
 
+def listing(items: list[str], most: int = 8) -> str:
+    more = f" and {len(items) - most} more" if len(items) > most else ""
+    return ", ".join(items[:most]) + more
+
+
 @contextmanager
 def naming_columns(names: Sequence[str]) -> Iterator[None]:
     """Adds the column's name to errors from the core, which knows only numbers."""

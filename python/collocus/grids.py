@@ -14,9 +14,11 @@ from functools import cache, partial, reduce
 import numpy as np
 
 from collocus import _core, _quadrature
+from collocus._points import in_order
 from collocus._progress import progress
 from collocus._quadrature import Line
 from collocus._types import Floats, Integers, as_count, as_floats, as_number, default_names
+from collocus.draws import Draws
 from collocus.errors import InputError, naming_columns
 from collocus.rules import Rule, build_rule
 from collocus.rules.samples import Periods, SampleSet, sample_set
@@ -231,9 +233,13 @@ def reweight(
     grid: Rule, samples: object, *, weights: object = None, periods: Periods = None
 ) -> Rule:
     """The "credulous" grid: each node weighed by the rows nearest to it, and dropped if none is."""
+    if not isinstance(grid, Rule):
+        raise InputError(f"grid: expected a Rule, got {type(grid).__name__}")
     source = sample_set(samples, weights, periods, None)
-    if periods is None and len(grid.names) == len(source.names):
-        source = replace(source, periods=grid.source.periods)
+    nodes = in_order(Draws(grid.nodes, grid.names), source.names, "grid")
+    if periods is None and nodes.shape[1] == len(source.names):
+        own = dict(zip(grid.names, grid.source.periods, strict=True))
+        source = replace(source, periods=tuple(in_order(own, source.names, "grid").tolist()))
     with naming_columns(source.names), progress() as report:
-        built = _core.reweight(source, grid.nodes, report)
+        built = _core.reweight(source, nodes, report)
     return Rule(**built, method=f"reweighted {grid.method}", source=source)

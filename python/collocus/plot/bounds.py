@@ -56,7 +56,7 @@ def prediction(
 ) -> Axes:
     """A model's values at uniform draws, inside its bounds."""
     ax = canvas.axes(ax)
-    ax.hist(values, 40, density=True, color=canvas.DATA, label="share of the volume")
+    canvas.histogram(ax, values, label="share of the volume")
     canvas.mark_bounds(ax, bounds)
     ax.set(xlabel=canvas.literal(name, 60), yticks=[])
     return ax

@@ -37,6 +37,14 @@ def axes(ax: Axes | None) -> Axes:
     return ax
 
 
+def histogram(ax: Any, values: Floats, bins: int = 40, **style: Any) -> None:
+    """A density. Values that differ only by rounding make one bar."""
+    low, high = values.min(), values.max()
+    if high - low <= 1e-12 * abs(high):
+        bins, low, high = 1, low - (abs(low) or 1) / 100, high + (abs(high) or 1) / 100
+    ax.hist(values, bins, range=(low, high), density=True, color=DATA, **style)
+
+
 def grow(ax: Any, width: float, height: float) -> None:
     """Enlarges a figure that we made, and leaves the user's own alone."""
     if ax.figure.get_label() == "collocus":

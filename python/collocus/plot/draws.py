@@ -44,7 +44,7 @@ def marginals(
     """Each variable's histogram. ``bounds`` maps names to predictions, whose bounds are marked."""
     result, cells = _cells(ax, draws, columns)
     for number, (cell, j) in enumerate(cells):
-        cell.hist(draws.points[:, j], 40, density=True, color=canvas.DATA)
+        canvas.histogram(cell, draws.points[:, j])
         cell.set(xlabel=canvas.literal(draws.names[j]), yticks=[])
         if prediction := (bounds or {}).get(draws.names[j]):
             canvas.mark_bounds(cell, prediction, legend=number == 0)
@@ -59,6 +59,6 @@ def projections(draws: Draws, *, columns: Columns = None, ax: Any = None) -> Any
         canvas.cloud(cell, points[:, a], points[:, b], color=canvas.SECOND, alpha=0.25)
 
     def single(cell: Axes, a: int) -> None:
-        cell.hist(points[:, a], 40, density=True, color=canvas.DATA)
+        canvas.histogram(cell, points[:, a])
 
     return canvas.corner(ax, draws.names, canvas.chosen(draws.names, columns), pair, single)

@@ -78,11 +78,10 @@ def distribution(
     estimate, name = _one_output(estimate, output)
     values, _ = estimate.quantile_with_support((np.arange(4000) + 0.5) / 4000)
     ax = canvas.axes(ax)
-    ax.hist(
-        values,
-        50 if estimate.std else 1,
-        density=True,
-        color=canvas.DATA,
+    canvas.histogram(
+        ax,
+        np.asarray(values),
+        50,
         label=f"surrogate (quality {estimate.quality:.2f})",
     )
     mean, error = float(estimate.mean), float(estimate.error)

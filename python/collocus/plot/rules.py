@@ -47,7 +47,7 @@ def nodes(
 
     def single(ax: Axes, a: int) -> None:
         if table is not None:
-            ax.hist(table[:, a], 40, weights=mass, density=True, color=canvas.DATA)
+            canvas.histogram(ax, table[:, a], weights=mass)
         _marks(ax, rule.nodes[:, a], np.zeros(len(rule)), rule.weights, canvas.ACCENT, area)
 
     return canvas.corner(ax, rule.names, shown, pair, single)

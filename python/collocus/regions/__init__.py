@@ -1,12 +1,6 @@
 """Regions: polytopes and feasible sets, bounds over them, and uniform draws from them."""
 
-from collocus.regions.checks import (
-    RejectionCheck,
-    check_rejection,
-    compare_draws,
-    leave_one_out,
-    volume_quantiles,
-)
+from collocus.regions.checks import RejectionCheck, check_rejection
 from collocus.regions.consistency import Consistency
 from collocus.regions.feasible import FeasibleSet
 from collocus.regions.fitting import fit_function, fit_model
@@ -23,6 +17,11 @@ from collocus.regions.models import BlackBox, Constraint, Linear, Quadratic, Rat
 from collocus.regions.polytope import Polytope
 from collocus.regions.prediction import Prediction
 from collocus.regions.sampling import sample
+from collocus.regions.summaries import (
+    compare_draws,
+    leave_one_out,
+    volume_quantiles,
+)
 from collocus.regions.volume import Volume
 
 __all__ = [

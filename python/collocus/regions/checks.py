@@ -1,25 +1,21 @@
-"""Judging an enclosure, approximate draws, and what draws can say about an experiment."""
+"""Judging the box or polytope that a rejection method draws its candidates from."""
 
 from __future__ import annotations
 
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 
 from collocus._progress import progress
-from collocus._types import Flags, Floats, Seed, as_count, as_floats, as_seed
+from collocus._types import Flags, Floats, Seed, as_count, as_seed
 from collocus.draws import Draws
 from collocus.errors import InputError
 from collocus.regions.enclosures import Enclosure
 from collocus.regions.feasible import FeasibleSet
 from collocus.regions.methods import Rejection
-from collocus.regions.polytope import as_points
 from collocus.regions.sample_feasible import by_rejection, enclosure_for, sieve
 from collocus.regions.sampling import sample
-
-if TYPE_CHECKING:
-    import pandas as pd
 
 
 @dataclass(frozen=True, eq=False)
@@ -95,63 +91,13 @@ def check_rejection(
     region: FeasibleSet, method: Rejection, *, draws: Draws | None = None, rng: Seed = None
 ) -> RejectionCheck:
     """``draws`` are exact ones for the principal axes and sample bounds; by default, new ones."""
-    if not isinstance(method, Rejection) or region.black_boxes:
-        raise InputError("expected BoxRejection or PolytopeRejection, and a set with no black box")
+    if (
+        not isinstance(method, Rejection)
+        or not isinstance(region, FeasibleSet)
+        or region.black_boxes
+    ):
+        raise InputError(
+            "expected BoxRejection or PolytopeRejection, and a FeasibleSet with no black box"
+        )
     seed = as_seed(rng)
     return RejectionCheck(region, method, enclosure_for(region, method, seed, draws), seed)
-
-
-def compare_draws(first: Draws, second: Draws) -> pd.DataFrame:
-    """For each variable, the Kolmogorov-Smirnov distance and its p-value.
-
-    The p-value counts effective draws, since successive draws of a walk are correlated.
-    """
-    import pandas as pd
-    from scipy import stats
-
-    order = [second.names.index(name) for name in first.names if name in second.names]
-    distance = stats.ks_2samp(
-        first.points, as_points(second, first.names), method="asymp"
-    ).statistic
-    a, b = np.fmin(first.ess, len(first)), np.fmin(second.ess[order], len(second))
-    p_value = stats.kstwobign.sf(distance * np.sqrt(a * b / (a + b)))
-    return pd.DataFrame({"distance": distance, "p_value": p_value}, index=list(first.names))
-
-
-def volume_quantiles(
-    region: FeasibleSet, target: Any, draws: Draws, shares: object = (0.025, 0.5, 0.975)
-) -> Floats:
-    """Values below which the target lies on these shares of the set's volume: not probabilities."""
-    return np.asarray(np.quantile(values_on(region, target, draws), as_floats(shares, "shares")))
-
-
-def values_on(region: FeasibleSet, target: Any, draws: Draws) -> Floats:
-    """The target at each draw. Variables of its own are drawn from their priors."""
-    model, generator = region.model(target), np.random.default_rng(0)
-    columns = dict(zip(draws.names, draws.points.T, strict=True))
-    own = {
-        k: generator.uniform(*span, len(draws))
-        for k, span in model.prior.items()
-        if k not in columns
-    }
-    return np.asarray(model(columns | own))
-
-
-def leave_one_out(region: FeasibleSet, n: int = 2_000, *, rng: Seed = None) -> pd.DataFrame:
-    """Predicts each experiment from the others, by the central 95% of the volume.
-
-    Columns: ``observed``, ``low``, ``high``, and whether that range ``holds`` the observed value.
-    """
-    import pandas as pd
-
-    seed, rows = as_seed(rng), {}
-    observed = [c for c in region.constraints if c.observed is not None]
-    with progress() as report:
-        for done, c in enumerate(observed):
-            report("leaving out each experiment", done / len(observed))
-            values = c.model(sample(region.without(c.name), n, rng=seed))
-            low, high = np.quantile(values, [0.025, 0.975])
-            rows[c.name] = (c.observed, low, high, bool(low <= c.observed <= high))
-    return pd.DataFrame.from_dict(
-        rows, orient="index", columns=["observed", "low", "high", "holds"]
-    )

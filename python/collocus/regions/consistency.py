@@ -10,9 +10,8 @@ import numpy as np
 
 from collocus._progress import progress
 from collocus._types import Floats
-from collocus.errors import EmptyRegionError
+from collocus.errors import EmptyRegionError, listing
 from collocus.regions.problem import Problem
-from collocus.regions.programs import listing
 from collocus.regions.relaxation import Certificate, Relaxation
 from collocus.regions.scaled import Side, all_movable, native_set
 
@@ -65,11 +64,16 @@ class Consistency:
         """Vector consistency: a small set of bounds to move, and how far, to admit a point."""
         return [] if self.inner >= 0 else _vector_consistency(self.problem, self.point)
 
+    @property
+    def blamed(self) -> list[str]:
+        """The experiments that hold the outer bound down."""
+        return [name for name, s in self.sensitivities.items() if max(s) > 0.01]
+
     def error(self) -> EmptyRegionError:
         bounds = [f"the {r.side} bound of {r.name}" for r in self.relaxations]
-        blamed = [name for name, s in self.sensitivities.items() if max(s) > 0.01]
+
         return EmptyRegionError(
-            f"the feasible set is empty: {listing(blamed)} conflict within the prior. "
+            f"the feasible set is empty: {listing(self.blamed)} conflict within the prior. "
             f"Relaxing {listing(bounds)} would mend it"
         )
 
@@ -166,7 +170,9 @@ def consistency(problem: Problem, rounds: int) -> Consistency:
     # Bounds that g does not move must hold whatever g is, so they are settled first.
     if fixed := all_movable([side for side in sides if not side.width]):
         points, margins = problem.search(fixed, starts, settle=True)
-        starts = points[margins > 0]
+        # Settled points tend to gather in one place, so keep the variety of the rest.
+        free = np.logical_and.reduce([side.slacks(starts) > 0 for side in fixed])
+        starts = np.vstack([points[margins > 0], starts[free], problem.centres])
         if not len(starts):
             inner, u, certificate = _bracket(problem, fixed, problem.starts, rounds)
             if certificate.bound < 0:

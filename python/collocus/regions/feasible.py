@@ -8,12 +8,13 @@ from typing import Any, TypeAlias
 
 import numpy as np
 
-from collocus._types import Flags, Floats, PathLike, Seed, as_count, as_floats
+from collocus._points import as_points, checked_names
+from collocus._types import Flags, Floats, PathLike, Seed, as_count, as_floats, as_list
 from collocus.errors import InputError
-from collocus.regions import prediction
+from collocus.regions import prediction, reaching
 from collocus.regions.consistency import Consistency, consistency
 from collocus.regions.models import BlackBox, Constraint, Linear, Polynomial, Prior, checked_prior
-from collocus.regions.polytope import Polytope, as_points, checked_names
+from collocus.regions.polytope import Polytope
 from collocus.regions.prediction import Prediction
 from collocus.regions.problem import Problem, scaled_form
 from collocus.regions.relaxation import ROUNDS
@@ -62,7 +63,10 @@ class FeasibleSet:
         if not 1 <= len(box) <= MAX_VARIABLES:
             raise InputError(f"prior: expected from 1 to {MAX_VARIABLES} variables, got {len(box)}")
         cube, listed, sides = Cube.of(box), [], []
-        for c in (*constraints, *(_linear_constraints(linear, tuple(box)) if linear else ())):
+        for c in (
+            *as_list(constraints),
+            *(_linear_constraints(linear, tuple(box)) if linear else ()),
+        ):
             if not isinstance(c, Constraint):
                 raise InputError(f"constraints: expected Constraint objects, got {c!r}")
             if isinstance(c.model, Polynomial):
@@ -90,9 +94,9 @@ class FeasibleSet:
     @classmethod
     def from_b2bdc(cls, models_path: PathLike, observations_path: PathLike) -> FeasibleSet:
         """Reads the model file (``.mat``) and the observations table of the B2BDC toolbox."""
-        from collocus.regions import storage
+        from collocus.regions import toolbox
 
-        return cls(**storage.load_b2bdc(models_path, observations_path))
+        return cls(**toolbox.load_b2bdc(models_path, observations_path))
 
     @classmethod
     def load(cls, path: PathLike) -> FeasibleSet:
@@ -138,8 +142,9 @@ class FeasibleSet:
                 inside[inside] = self.excess(rows if inside.all() else rows[inside], [c])[:, 0] <= 0
         return np.asarray(inside.reshape(x.shape[:-1]))
 
-    def without(self, *names: str) -> FeasibleSet:
+    def without(self, *experiments: str | Iterable[str]) -> FeasibleSet:
         """The set with these experiments left out. Their models stay available to ``predict``."""
+        names = [name for given in experiments for name in as_list(given)]
         known = {c.name: c.model for c in self.constraints}
         if unknown := [name for name in names if name not in known]:
             raise InputError(f"there is no experiment named {unknown[0]!r}")
@@ -161,7 +166,10 @@ class FeasibleSet:
         """Whether the experiments agree. ``cuts`` is the most rounds that tighten the outer
         bound."""
         self._refuse_black_boxes()
-        return consistency(self.problem, as_count(cuts, "cuts", least=0))
+        found = consistency(self.problem, as_count(cuts, "cuts", least=0))
+        if found.verdict == "undecided":
+            reaching.refuse_equalities(self)
+        return found
 
     def model(self, target: Any) -> Polynomial:
         """A model from a name (of a variable, experiment or kept model), a direction or a model."""
@@ -202,19 +210,32 @@ class FeasibleSet:
         """``predict`` for each target, or each row of directions, in parallel."""
         self._refuse_black_boxes()
         models, rounds = [self.model(target) for target in targets], as_count(cuts, "cuts", least=0)
-        own = {name: span for m in models for name, span in m.prior.items() if name in m.variables}
-        extra = {k: v for k, v in (own | checked_prior(prior or {})).items() if k not in self.prior}
+        given = checked_prior(prior or {})
+        # Two targets may give different ranges to one variable, so each range has its own problem.
+        groups: dict[tuple[Any, ...], list[int]] = {}
+        for i, model in enumerate(models):
+            ranges = (model.prior | given).items()
+            extra = [r for r in ranges if r[0] in model.variables and r[0] not in self.prior]
+            groups.setdefault(tuple(sorted(extra)), []).append(i)
+        found: dict[int, Prediction] = {}
+        for key, at in groups.items():
+            results = self._predict([models[i] for i in at], dict(key), widen, rounds)
+            found.update(zip(at, results, strict=True))
+        return [found[i] for i in range(len(models))]
+
+    def _predict(
+        self, models: list[Polynomial], extra: Prior, widen: bool, rounds: int
+    ) -> list[Prediction]:
         problem = (
-            Problem(Cube.of(self.prior | extra), self.problem.sides) if extra else self.problem
+            Problem(Cube.of({**self.prior, **extra}), self.problem.sides) if extra else self.problem
         )
         forms = [scaled_form(model, problem.cube, "the prediction") for model in models]
-        if not len(problem.centres) and (found := self.consistency()).verdict == "inconsistent":
+        if (
+            not len(problem.centres)
+            and (found := consistency(self.problem, ROUNDS)).verdict == "inconsistent"
+        ):
             raise found.error()
-        return (
-            prediction.predict(problem, forms, [m.error * widen for m in models], rounds)
-            if forms
-            else []
-        )
+        return prediction.predict(problem, forms, [m.error * widen for m in models], rounds)
 
     def volume(self, *, points: int | None = None, rng: Seed = None) -> Volume:
         """The volume, with its standard error, which falls as the root of ``points``."""

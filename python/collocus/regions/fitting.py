@@ -7,8 +7,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from collocus._points import as_points, checked_names
 from collocus._progress import progress
-from collocus._types import Floats, Seed, as_count, as_floats, as_seed
+from collocus._types import Floats, Seed, as_count, as_floats, as_list, as_seed
 from collocus.errors import ConvergenceError, InputError
 from collocus.regions import programs
 from collocus.regions.models import (
@@ -20,7 +21,6 @@ from collocus.regions.models import (
     Rational,
     checked_prior,
 )
-from collocus.regions.polytope import as_points
 from collocus.regions.relaxation import with_proven_denominator
 from collocus.regions.scaled import Cube, Form
 
@@ -110,7 +110,7 @@ def fit_model(
         kind: "linear", "quadratic" or "rational".
         loss: "squares" for least squares, or "minimax" for the least maximum error.
     """
-    names = Linear(list(variables), np.zeros(len(variables))).variables
+    names = checked_names(listed := as_list(variables), len(listed), "variables")
     points, values = np.atleast_2d(as_points(x, names)), as_floats(y, "y").ravel()
     n, k, count = len(points), len(names), _term_count(len(names), kind)
     if loss not in ("squares", "minimax"):
@@ -126,6 +126,8 @@ def fit_model(
         )
     ranges = dict(zip(names, zip(points.min(axis=0), points.max(axis=0), strict=True), strict=True))
     prior = checked_prior(variables if hasattr(variables, "keys") else ranges)
+    if fixed := [name for name, (low, high) in prior.items() if low == high]:
+        raise InputError(f"{fixed[0]!r} does not vary, so leave it out of the model")
     cube = Cube.of(prior)
     z = np.c_[np.ones(n), cube.from_user(points)]
     i, j = (index[: min(count, len(index))] for index in np.triu_indices(k + 1))

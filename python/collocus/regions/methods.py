@@ -105,6 +105,11 @@ class PolytopeRejection(Rejection):
     """Two for each direction: the principal axes, then random ones."""
     walk: Walk = field(default_factory=Auto)
 
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        if not isinstance(self.walk, Walk) or isinstance(self.walk, Population):
+            raise InputError(f"walk: expected a walk such as Billiard(), got {self.walk!r}")
+
 
 SAMPLERS: tuple[type[Sampler], ...] = (
     Auto,

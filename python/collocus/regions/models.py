@@ -9,9 +9,9 @@ from typing import TypeAlias
 import numpy as np
 
 from collocus import _core
-from collocus._types import Floats, Value, as_floats, as_number, read_only, shaped
+from collocus._points import as_points, checked_names
+from collocus._types import Floats, Value, as_floats, as_list, as_number, read_only, shaped
 from collocus.errors import InputError
-from collocus.regions.polytope import as_points, checked_names
 
 Prior: TypeAlias = Mapping[str, tuple[float, float]]
 
@@ -31,7 +31,7 @@ def checked_prior(prior: object) -> dict[str, tuple[float, float]]:
 
 
 def _names(variables: Sequence[str]) -> tuple[str, ...]:
-    listed = [variables] if isinstance(variables, str) else list(variables)
+    listed = as_list(variables)
     return checked_names(listed, len(listed), "variables")
 
 

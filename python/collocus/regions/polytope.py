@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
@@ -10,6 +9,7 @@ from typing import Any
 import numpy as np
 
 from collocus import _core
+from collocus._points import as_points, checked_names
 from collocus._types import Flags, Floats, PathLike, as_floats, default_names, read_only
 from collocus.errors import InputError, naming_columns
 
@@ -51,27 +51,6 @@ def _limits(bounds: Any, d: int) -> Floats:
     if np.isnan(limits).any():
         raise InputError("bounds: NaN is not a bound; use None or infinity for no bound")
     return np.broadcast_to(limits, (d, 2))
-
-
-def checked_names(names: Sequence[str], d: int, what: str = "names") -> tuple[str, ...]:
-    given = tuple(map(str, names))
-    if len(given) != d:
-        raise InputError(f"{what}: expected {d}, got {len(given)}")
-    if repeated := [name for name, count in Counter(given).items() if count > 1]:
-        raise InputError(f"{what}: {repeated[0]!r} is repeated")
-    return given
-
-
-def as_points(points: Any, names: Sequence[str]) -> Floats:
-    """One point or many, with a DataFrame's or dict's columns matched by name."""
-    if hasattr(points, "keys") and all(name in points for name in names):
-        points = np.stack([np.asarray(points[name]) for name in names], axis=-1)
-    elif hasattr(points, "names") and set(names) <= set(points.names):
-        points = points.points[:, [points.names.index(name) for name in names]]
-    array = as_floats(points, "points")
-    if array.ndim not in (1, 2) or array.shape[-1] != len(names):
-        raise InputError(f"points: expected shape (n, {len(names)}), got {array.shape}")
-    return array
 
 
 @dataclass(frozen=True, eq=False, repr=False, init=False)
@@ -158,9 +137,10 @@ class Polytope:
         a, b = self.inequalities()
         a, equal = np.vstack([a, self.A_eq]), np.arange(len(b) + len(self.b_eq)) >= len(b)
         excess = x @ a.T - np.r_[b, self.b_eq]
+        # Solving the equalities spreads rounding over all the variables that they tie.
+        tied = np.abs(x[..., self.A_eq.any(axis=0)]).max(axis=-1, keepdims=True, initial=0)
         allowed = _ROUNDING * (
-            np.abs(x) @ np.abs(a.T)
-            + equal * np.abs(x).max(axis=-1, keepdims=True) * np.abs(a).max(axis=1, initial=0)
+            np.abs(x) @ np.abs(a.T) + equal * tied * np.abs(a).max(axis=1, initial=0)
         )
         return np.asarray(~(np.where(equal, np.abs(excess), excess) <= allowed))
 

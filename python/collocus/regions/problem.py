@@ -15,6 +15,21 @@ from collocus.regions.models import Polynomial
 from collocus.regions.relaxation import with_proven_denominator
 from collocus.regions.scaled import Cube, Form, Side, all_movable, native_set
 
+_REACH = 0.25  # How far past its range a fit may be used, as a share of that range.
+
+
+def _check_range(model: Polynomial, cube: Cube, form: Form, owner: str) -> None:
+    """A fit's error is known only where it was fitted. Runs stop a little short of that box."""
+    if model.error <= 1e-9 * form.scale:
+        return
+    for name in model.prior.keys() & set(model.variables):
+        (low, high), j = model.prior[name], cube.positions[name]
+        if max(low - cube.low[j], cube.high[j] - high) > _REACH * (high - low):
+            raise InputError(
+                f"{owner}: its model was fitted for {name} from {low:g} to {high:g}, but the prior "
+                f"is from {cube.low[j]:g} to {cube.high[j]:g}. Narrow the prior, or fit over it"
+            )
+
 
 def scaled_form(model: Polynomial, cube: Cube, owner: str) -> Form:
     if unknown := [name for name in model.variables if name not in cube.positions]:
@@ -22,6 +37,7 @@ def scaled_form(model: Polynomial, cube: Cube, owner: str) -> Form:
     form = with_proven_denominator(Form.of(model, cube))
     if form is None:
         raise InputError(f"{owner}: its denominator can reach zero in the prior")
+    _check_range(model, cube, form, owner)
     return form
 
 

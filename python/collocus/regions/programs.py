@@ -8,7 +8,13 @@ import numpy as np
 
 from collocus._progress import progress
 from collocus._types import Floats
-from collocus.errors import ConvergenceError, EmptyRegionError, InputError, UnboundedRegionError
+from collocus.errors import (
+    ConvergenceError,
+    EmptyRegionError,
+    InputError,
+    UnboundedRegionError,
+    listing,
+)
 
 if TYPE_CHECKING:
     from collocus.regions.polytope import Polytope
@@ -36,11 +42,6 @@ def _balanced(a: Floats, b: Floats) -> tuple[Floats, Floats]:
             most = sizes.max(axis=axis, keepdims=True, initial=0)
             both /= np.where(most > 0, np.sqrt(most) * np.sqrt(np.minimum(least, most)), 1)
     return both[:, :-1], both[:, -1]
-
-
-def listing(items: list[str], most: int = 8) -> str:
-    more = f" and {len(items) - most} more" if len(items) > most else ""
-    return ", ".join(items[:most]) + more
 
 
 def explained(polytope: Polytope, error: InputError) -> InputError:

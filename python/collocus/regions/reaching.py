@@ -7,21 +7,29 @@ from typing import TYPE_CHECKING
 
 from collocus import _core
 from collocus._types import Floats
-from collocus.errors import ConvergenceError, InputError
+from collocus.errors import ConvergenceError, InputError, listing
 from collocus.regions.consistency import consistency
+from collocus.regions.problem import Problem
 from collocus.regions.relaxation import ROUNDS
 from collocus.regions.scaled import all_movable, native_set
+
+_FLAT = 1e-6  # A proven margin below this leaves no room for a walk.
 
 if TYPE_CHECKING:
     from collocus.regions.feasible import FeasibleSet
 
 
-def native(region: FeasibleSet) -> _core.FeasibleSet:
+def refuse_equalities(region: FeasibleSet) -> None:
     for c in region.constraints:
         if c.bounds[0] == c.bounds[1]:
             raise InputError(
-                f"experiment {c.name!r}: its bounds are equal, so the set has no volume"
+                f"experiment {c.name!r}: its bounds are equal, so the set has no volume. Give "
+                "them some width, or for linear equalities use Polytope(A_eq=..., b_eq=...)"
             )
+
+
+def native(region: FeasibleSet) -> _core.FeasibleSet:
+    refuse_equalities(region)
     return native_set(len(region.names), all_movable(region.problem.sides))
 
 
@@ -34,6 +42,13 @@ def not_reached(region: FeasibleSet) -> Exception:
     found = consistency(region.problem, ROUNDS)
     if found.verdict == "inconsistent":
         return found.error()
+    problem = Problem(region.problem.cube, all_movable(region.problem.sides))
+    room = consistency(problem, 0) if not region.black_boxes else found
+    if room.outer < _FLAT and (tight := room.blamed):
+        return ConvergenceError(
+            f"the set is empty or has no interior: the bounds of {listing(tight)} meet. Give them "
+            "some width, or for linear equalities use Polytope(A_eq=..., b_eq=...)"
+        )
     reason = (
         "black boxes allow no proof"
         if region.black_boxes

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import itertools
 from dataclasses import replace
 from typing import Any
 
@@ -9,7 +10,7 @@ import numpy as np
 
 from collocus import _core
 from collocus._progress import Report, progress
-from collocus._types import Floats
+from collocus._types import Floats, as_seed
 from collocus.draws import Draws, checked_draws
 from collocus.errors import ConvergenceError, InputError
 from collocus.regions import programs, reaching
@@ -37,7 +38,9 @@ def enclosure_for(
     """``draws`` are exact ones to take the principal axes and sample bounds from."""
 
     def walk() -> Floats:
-        made = draws or _sample_known(region, method.pilot, Auto(), (seed + 1) % 2**64)
+        made = draws or _sample_known(
+            region, method.pilot, Auto(), as_seed(np.random.SeedSequence(seed))
+        )
         return region.problem.cube.from_user(made.points)
 
     reaching.require_a_point(region)
@@ -122,8 +125,8 @@ def _filtered(region: FeasibleSet, n: int, method: Sampler, seed: int) -> Draws:
     """Keeps those draws from the rest of the set that the black boxes pass."""
     parts: list[list[Floats]] = []
     tried, accepted, batch = 0, 0, max(n, 20_000)
-    for attempt in range(10_000):
-        draws = _sample_known(region, batch, method, (seed + attempt) % 2**64)
+    for own_seed in np.random.SeedSequence(seed).generate_state(10_000, np.uint64).tolist():
+        draws = _sample_known(region, batch, method, own_seed)
         passed = (region.excess(draws.points, region.black_boxes) <= 0).all(axis=1)
         parts.append([draws.points[passed & (draws.chain == c)] for c in range(draws.chains)])
         tried, accepted = tried + batch, accepted + int(passed.sum())
@@ -142,7 +145,9 @@ def _filtered(region: FeasibleSet, n: int, method: Sampler, seed: int) -> Draws:
         )
     if accepted < n:
         raise _hopeless(accepted, tried, n)
-    points = np.vstack([run for part in parts for run in part])[:n]
+    # Each chain's batches lie together, and thinning evenly keeps every chain's share.
+    runs = itertools.zip_longest(*parts, fillvalue=draws.points[:0])
+    points = np.vstack([run for chain in runs for run in chain])[np.arange(n) * accepted // n]
     return replace(
         draws,
         points=points,

@@ -11,7 +11,13 @@ from collocus._options import choose
 from collocus._progress import progress
 from collocus._types import Seed, as_count, as_floats, as_seed
 from collocus.draws import Draws, checked_draws
-from collocus.errors import EmptyRegionError, InputError, UnboundedRegionError, naming_columns
+from collocus.errors import (
+    EmptyRegionError,
+    InputError,
+    UnboundedRegionError,
+    listing,
+    naming_columns,
+)
 from collocus.regions import programs
 from collocus.regions.feasible import FeasibleSet
 from collocus.regions.methods import SAMPLERS, Population, Sampler, Walk
@@ -50,7 +56,7 @@ def _check_start(region: Polytope | FeasibleSet, start: object) -> None:
         return
     if isinstance(region, Polytope):
         names = [region.constraint_names()[i] for i in np.flatnonzero(region.violations(point))]
-        raise InputError(f"start: it is outside the region, breaking {programs.listing(names)}")
+        raise InputError(f"start: it is outside the region, breaking {listing(names)}")
     raise InputError("start: it is outside the feasible set")
 
 

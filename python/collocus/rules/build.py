@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any
 from collocus import _core
 from collocus._options import choose
 from collocus._progress import progress
-from collocus._types import Seed, as_count, as_seed
+from collocus._types import Seed, as_count, as_list, as_seed
 from collocus.errors import naming_columns
 from collocus.rules.methods import METHODS, Kernel, Method
 from collocus.rules.rule import Rule
@@ -67,5 +67,5 @@ def preview(
     """
     import pandas as pd
 
-    previews = [build_rule(samples, k, **options).preview() for k in budgets]
+    previews = [build_rule(samples, k, **options).preview() for k in as_list(budgets)]
     return pd.DataFrame([asdict(row) for row in previews])

@@ -2,7 +2,9 @@
 
 from __future__ import annotations
 
+import numbers
 import warnings
+from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property
 from typing import TYPE_CHECKING, Any
@@ -10,10 +12,11 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from collocus import _core
+from collocus._points import in_order
 from collocus._progress import progress
 from collocus._types import Flags, Floats, Value, as_floats, as_number, read_only, shaped
 from collocus.errors import InputError, UnsupportedWarning, naming_columns
-from collocus.rules.samples import SampleSet, points_for
+from collocus.rules.samples import SampleSet
 
 if TYPE_CHECKING:
     from collocus.rules.rule import Rule
@@ -145,8 +148,12 @@ class Estimate:
         If the rule has strata, ``strata`` gives one label for all the points, or one for each.
         """
         names = self.source.names
-        single = not hasattr(x, "names") and np.ndim(x) == (0 if len(names) == 1 else 1)  # type: ignore[arg-type]
-        points = points_for(as_floats(x, "x").reshape(1, -1) if single else x, names, "x")
+        points = in_order(x, names, "x")
+        single = points.ndim == (0 if len(names) == 1 else 1)
+        if points.ndim > 2:
+            raise InputError(f"x: expected one or two dimensions, got shape {points.shape}")
+        if points.ndim < 2:
+            points = points.reshape((1, -1) if single else (-1, 1))
         labels = [] if strata is None else [strata] * len(points) if np.isscalar(strata) else strata
         with naming_columns(names), progress() as report:
             values = self._fit.predict(points, self.source.stratum_numbers(labels), report)
@@ -195,18 +202,23 @@ class Estimate:
         """The probabilities, and in place of a warning, whether the runs support each."""
         return self._levels("exceedances", t, "t")
 
+    def __iter__(self) -> Iterator[Estimate]:
+        return (self[j] for j in range(self.outputs.shape[1]))
+
     def __getitem__(self, output: str | int) -> Estimate:
         """The estimate of one output, by name or position."""
         columns: Any = np.arange(self.outputs.shape[1])
         shape: tuple[int, ...] = ()
-        if not isinstance(output, str):
+        if isinstance(output, numbers.Integral) and -len(columns) <= int(output) < len(columns):
             columns = columns[[output]]
-        elif self.layout is not None and output in self.layout:
+        elif isinstance(output, str) and self.layout is not None and output in self.layout:
             ends = np.cumsum([np.prod(s, dtype=int) for s in self.layout.values()])
             columns = np.split(columns, ends)[list(self.layout).index(output)]
             shape = self.layout[output]
         else:
-            raise InputError(f"there is no output {output!r} among {list(self.layout or ())}")
+            raise InputError(
+                f"there is no output {output!r} among {list(self.layout or ()) or len(columns)}"
+            )
         powers = (
             None
             if self.powers is None or (self.powers[columns] == 1).all()

@@ -137,18 +137,17 @@ class Rule:
 
         ``failed`` is a position, a list of them, or a boolean mask such as ``np.isnan(y)``.
         """
-        positions = np.ravel(list(failed) if isinstance(failed, Set) else failed)
+        return self._revised(_core.replace, self._positions(failed, "failed"), samples)
+
+    def _positions(self, given: Any, name: str) -> list[int]:
+        positions = np.ravel(list(given) if isinstance(given, Set) else given)
         if positions.dtype == bool and len(positions) == len(self):
             positions = np.flatnonzero(positions)
-        listed = [as_count(position, "failed", least=0) for position in positions.tolist()]
-        return self._revised(_core.replace, listed, samples)
+        return [as_count(position, name, least=0) for position in positions.tolist()]
 
     def subset(self, positions: Any, *, samples: object = None) -> Rule:
         """The nodes at these positions alone, weighed afresh to stand for all the samples."""
-        kept = [
-            as_count(position, "positions", least=0) for position in np.ravel(positions).tolist()
-        ]
-        return self._revised(_core.subset, kept, samples)
+        return self._revised(_core.subset, self._positions(positions, "positions"), samples)
 
     def preview(self, *, samples: object = None) -> Preview:
         """How well the rule keeps the samples' means, covariances and tails."""

@@ -45,8 +45,12 @@ def as_table(samples: object, n: int, seed: int) -> object:
     if _is_sampler(samples):
         return _draw(samples, n, np.random.default_rng(seed))
     parts = list(samples.values()) if isinstance(samples, Mapping) else samples
-    if not (isinstance(parts, list | tuple) and parts and all(map(_is_sampler, parts))):
+    if not (
+        isinstance(parts, list | tuple) and parts and any(map(_is_sampler, (parts[0], parts[-1])))
+    ):
         return samples
+    if not all(map(_is_sampler, parts)):
+        raise InputError("samples: expected a distribution for every input, or for none")
     rng = np.random.default_rng(seed)
     points = np.column_stack([as_floats(_draw(part, n, rng), "samples") for part in parts])
     if not isinstance(samples, Mapping):

@@ -3,13 +3,13 @@
 from __future__ import annotations
 
 import numbers
-from collections import Counter
-from collections.abc import Hashable, Mapping, Sequence
+from collections.abc import Hashable, Mapping
 from dataclasses import dataclass, replace
 from typing import Any, TypeAlias
 
 import numpy as np
 
+from collocus._points import checked_names, in_order, is_frame, values_and_names
 from collocus._types import Floats, Integers, as_floats, as_number, default_names
 from collocus.errors import InputError
 
@@ -41,7 +41,10 @@ class SampleSet:
             if self.values is None:
                 raise InputError("samples: this rule does not hold its samples; pass samples=")
             return self
-        return replace(self, values=points_for(samples, self.names, "samples"))
+        values = _as_table(in_order(samples, self.names, "samples"), "samples")
+        if values.shape[1] != len(self.names):
+            raise InputError(f"samples: expected {len(self.names)} columns, got {values.shape[1]}")
+        return replace(self, values=values)
 
 
 def _plain(label: object) -> object:
@@ -50,44 +53,10 @@ def _plain(label: object) -> object:
     return label if isinstance(label, str | int | float) else str(label)
 
 
-def _is_frame(samples: object) -> bool:
-    return hasattr(samples, "columns") and hasattr(samples, "iloc")
-
-
-def _frame_values(frame: Any, name: str) -> Floats:
-    other = [column for column, dtype in frame.dtypes.items() if dtype.kind not in "biuf"]
-    if other:
-        raise InputError(
-            f"{name}: columns {other} are not numbers. Drop them, or name one as strata="
-        )
-    return as_floats(frame.to_numpy(dtype=np.float64, na_value=np.nan), name)
-
-
-def _values_and_names(samples: Any, name: str) -> tuple[Floats, tuple[str, ...] | None]:
-    if hasattr(samples, "points") and hasattr(samples, "names"):
-        return as_floats(samples.points, name), tuple(samples.names)
-    if hasattr(samples, "to_frame") and getattr(samples, "name", None) is not None:
-        samples = samples.to_frame()
-    if _is_frame(samples):
-        return _frame_values(samples, name), tuple(str(column) for column in samples.columns)
-    values = as_floats(samples, name)
+def _as_table(values: Floats, what: str) -> Floats:
     if values.ndim not in (1, 2):
-        raise InputError(f"{name}: expected one or two dimensions, got shape {values.shape}")
-    return (values[:, None] if values.ndim == 1 else values), None
-
-
-def points_for(points: Any, names: Sequence[str], name: str) -> Floats:
-    """``points`` as rows over ``names``. A DataFrame's columns are matched by name."""
-    if _is_frame(points):
-        given = [str(column) for column in points.columns]
-        if set(names) <= set(given):
-            points = points.iloc[:, [given.index(column) for column in names]]
-        elif tuple(names) != default_names(len(names)):
-            raise InputError(f"{name}: no columns {[c for c in names if c not in given]}")
-    values, _ = _values_and_names(points, name)
-    if values.shape[1] != len(names):
-        raise InputError(f"{name}: expected {len(names)} columns, got {values.shape[1]}")
-    return values
+        raise InputError(f"{what}: expected one or two dimensions, got shape {values.shape}")
+    return values[:, None] if values.ndim == 1 else values
 
 
 def _period_list(periods: Periods, names: tuple[str, ...]) -> tuple[float, ...]:
@@ -121,21 +90,27 @@ def _number_strata(strata: object) -> tuple[Integers, tuple[Any, ...]]:
 
 
 def _take_column(samples: Any, column: Hashable, name: str) -> tuple[Any, Any]:
-    if not _is_frame(samples) or column not in samples.columns:
+    if not is_frame(samples) or column not in samples.columns:
         raise InputError(f"{name}: the samples have no column named {column!r}")
     return samples.drop(columns=column), samples[column]
 
 
-def sample_set(samples: object, weights: object, periods: Periods, strata: object) -> SampleSet:
+def sample_set(samples: Any, weights: object, periods: Periods, strata: object) -> SampleSet:
     """Gathers the arguments of ``build_rule``. The core checks the values."""
+    if hasattr(samples, "to_frame") and getattr(samples, "name", None) is not None:
+        samples = samples.to_frame()
+    if is_frame(samples) and isinstance(periods, Mapping):  # Before any column is taken out.
+        every = tuple(map(str, samples.columns))
+        periods = {n: p for n, p in zip(every, _period_list(periods, every), strict=True) if p}
     if isinstance(weights, str):
         samples, weights = _take_column(samples, weights, "weights")
     if isinstance(strata, str):
         samples, strata = _take_column(samples, strata, "strata")
-    values, names = _values_and_names(samples, "samples")
-    names = names or default_names(values.shape[1])
-    if repeated := [name for name, count in Counter(names).items() if count > 1]:
-        raise InputError(f"samples: more than one column is named {repeated[0]!r}")
+    values, names = values_and_names(samples, "samples")
+    values = _as_table(values, "samples")
+    names = checked_names(
+        names or default_names(values.shape[1]), values.shape[1], "the samples' names"
+    )
     result = SampleSet(values, names, _period_list(periods, names))
     if weights is not None:
         row_weights = as_floats(weights, "weights").copy()

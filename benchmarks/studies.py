@@ -16,6 +16,12 @@ def ours(folder, runs, program):
     return best_time(lambda: study.run(None if program else sum), 1)[0] / runs
 
 
+def bare(folder, runs, template):
+    folder.mkdir()
+    commands = [["cp", str(template), str(folder / str(i))] for i in range(runs)]
+    return best_time(lambda: [subprocess.run(c, check=True) for c in commands], 1)[0] / runs
+
+
 def easyvvuq(folder, runs, template):
     """The same job: fill a template, copy it to the result file with cp, and read that."""
     from concurrent.futures import ThreadPoolExecutor
@@ -46,18 +52,17 @@ with tempfile.TemporaryDirectory() as scratch:
     copy = co.Program.of(
         "cp in.json out.json", [root / "in.json.tpl"], result="out.json", timeout=60
     )
-    spawn = ["cp", root / "peer.tpl", root / "copy"]
-    bare = best_time(lambda: [subprocess.run(spawn, check=True) for _ in range(300)], 2)[0] / 300
-    heading("runs", "callable", f"program, above a spawn of {duration(bare)}", "EasyVVUQ, above it")
-    for runs in (100, 1_000, 10_000):
-        peer = (
-            duration(easyvvuq(root / f"e{runs}", runs, root / "peer.tpl") - bare)
-            if runs < 10_000
-            else ""
-        )
-        row(
-            runs,
-            duration(ours(root / f"c{runs}", runs, None)),
-            duration(ours(root / f"p{runs}", runs, copy) - bare),
-            peer,
-        )
+    heading("runs", "callable", "a bare spawn", "program, above it", "EasyVVUQ, above it", "ratio")
+    for runs, rounds in ((100, 9), (1_000, 5), (10_000, 1)):
+        times = [
+            (
+                ours(root / f"c{runs}-{r}", runs, None),
+                bare(root / f"b{runs}-{r}", runs, root / "peer.tpl"),
+                ours(root / f"p{runs}-{r}", runs, copy),
+                easyvvuq(root / f"e{runs}-{r}", runs, root / "peer.tpl"),
+            )
+            for r in range(rounds)
+        ]
+        call, spawn, program, peer = map(min, zip(*times, strict=True))
+        overheads = call, spawn, program - spawn, peer - spawn
+        row(runs, *map(duration, overheads), f"{overheads[3] / overheads[2]:.1f}x")

@@ -289,7 +289,7 @@ def test_a_slow_result_is_in_the_database_before_the_next_run(tmp_path):
     def slow(x):
         with closing(sqlite3.connect(study.folder / "study.sqlite")) as db:
             seen.extend(db.execute("SELECT count(outputs) FROM runs").fetchone())
-        time.sleep(0.06)
+        time.sleep(0.26)
         return model(x)
 
     study.run(slow)

@@ -11,6 +11,7 @@ import time
 from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import Path
+from typing import BinaryIO
 
 from collocus.errors import InputError, RunError
 from collocus.io.outputs import read_outputs
@@ -70,6 +71,11 @@ def _status_within(child: subprocess.Popen[bytes], timeout: float | None) -> int
     return child.wait(deadline - time.monotonic())
 
 
+def _new_file(folder: Path, name: str, mode: int = 0o666) -> BinaryIO:
+    flags = os.O_WRONLY | os.O_CREAT | os.O_EXCL | getattr(os, "O_BINARY", 0)
+    return os.fdopen(os.open(f"{folder}/{name}", flags, mode), "wb", 8192)
+
+
 def _tail(folder: Path) -> str:
     parts = []
     for name in ("stdout.log", "stderr.log"):
@@ -91,10 +97,7 @@ class Launch:
 
     def _wait(self, command: list[str], folder: Path) -> int | None:
         """The exit status, or None if the time ran out."""
-        with (
-            (folder / "stdout.log").open("wb", 0) as out,
-            (folder / "stderr.log").open("wb", 0) as err,
-        ):
+        with _new_file(folder, "stdout.log") as out, _new_file(folder, "stderr.log") as err:
             child = subprocess.Popen(
                 command,
                 cwd=folder,
@@ -142,13 +145,14 @@ class Launch:
     def __call__(self, run: Run) -> Outcome:
         command, files = self.program.filled(self.names, run, self.study)
         try:
-            folder = self.study / f"runs/{run.node}/{run.replicate}-{os.urandom(4).hex()}"
-            folder.mkdir(parents=True)
+            parent = self.study / f"runs/{run.node}"
+            parent.mkdir(parents=True, exist_ok=True)
+            folder = parent / f"{run.replicate}-{os.urandom(4).hex()}"
+            folder.mkdir()
             for name, text in files.items():
-                # A template's bytes pass through unchanged, whatever their encoding.
-                (folder / name).write_bytes(text.encode(errors="surrogateescape"))
-                if text.startswith("#!"):
-                    (folder / name).chmod(folder.stat().st_mode)
+                with _new_file(folder, name, 0o777 if text.startswith("#!") else 0o666) as file:
+                    # A template's bytes pass through unchanged, whatever their encoding.
+                    file.write(text.encode(errors="surrogateescape"))
             return self._outcome(self._wait(command, folder), folder)
         except OSError as error:
             raise RunError(f"cannot run node {run.node}: {error}") from None

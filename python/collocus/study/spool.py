@@ -12,6 +12,7 @@ import time
 from collections.abc import Iterator
 from contextlib import closing, contextmanager, suppress
 from pathlib import Path
+from typing import BinaryIO
 
 import numpy as np
 
@@ -20,7 +21,7 @@ from collocus.study.runs import Outputs, Run
 from collocus.study.store import Store
 
 SPOOL = "results.spool"
-COMMIT_INTERVAL = 0.05
+COMMIT_INTERVAL = 0.25
 
 
 def _lines(folder: Path) -> list[bytes]:
@@ -63,7 +64,7 @@ class Spool:
 
     def __init__(self, store: Store, folder: Path) -> None:
         self.store, self.folder, self.due = store, folder, 0.0
-        self.path = folder / SPOOL
+        self.file: BinaryIO | None = None
 
     def add(self, run: Run, outputs: Outputs) -> None:
         if time.monotonic() >= self.due or outputs.keys() != self.store.layout().keys():
@@ -74,12 +75,17 @@ class Spool:
             return
         digits = self.store.flattened(outputs).astype("<f8").tobytes().hex()
         try:
-            with self.path.open("ab") as file:
-                file.write(f'[{run.node}, {run.replicate}, "{digits}"]\n'.encode())
+            self.file = self.file or (self.folder / SPOOL).open("ab")
+            self.file.write(f'[{run.node}, {run.replicate}, "{digits}"]\n'.encode())
+            self.file.flush()
         except OSError as error:
             raise RunError(
-                f"cannot write {self.path}: {error.strerror}. What was committed is kept"
+                f"cannot write {self.folder / SPOOL}: {error.strerror}. What was committed is kept"
             ) from None
 
     def commit(self) -> None:
-        commit(self.store, self.folder)
+        if self.file is not None:
+            with suppress(OSError):  # Only a write that has already been reported can be left.
+                self.file.close()
+            self.file = None
+            commit(self.store, self.folder)

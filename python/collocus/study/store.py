@@ -11,6 +11,7 @@ import sqlite3
 from collections.abc import Iterator, Sequence
 from contextlib import ExitStack, closing, contextmanager
 from dataclasses import replace
+from functools import cached_property
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -122,8 +123,11 @@ class Store:
 
     def power(self, output: str) -> float | None:
         """The order of an output's power mean. One declared with no name holds for all."""
-        powers: dict[str, float] = self.get("powers")
-        return powers.get(output, powers.get(UNNAMED))
+        return self._powers.get(output, self._powers.get(UNNAMED))
+
+    @cached_property
+    def _powers(self) -> dict[str, float]:
+        return dict(self.get("powers"))
 
     def rule(self, samples: Floats | None = None) -> Rule:
         rule = Rule.load(io.BytesIO(self.db.execute("SELECT archive FROM rule").fetchone()[0]))
@@ -196,12 +200,12 @@ class Store:
                     f"its outputs have the shapes {shapes}, but the study's have {layout}"
                 )
             outputs = {name: outputs[name] for name in layout}
-        for name in self.get("powers").keys() - {UNNAMED, *outputs}:
+        for name in self._powers.keys() - {UNNAMED, *outputs}:
             raise InputError(
                 f"{name!r} is declared a power mean, but the outputs are {list(outputs)}"
             )
         for name, value in outputs.items():
-            if value.min() < 0 and (m := self.power(name)):
+            if (m := self.power(name)) and value.min() < 0:
                 raise InputError(f"{name} is negative, so it has no power mean of order {m:g}")
         if not self._layout:
             self.set("layout", list(shapes.items()))

@@ -97,6 +97,13 @@ def test_balls_have_their_moments_and_volume(d, radius):
     )
 
 
+def test_the_volume_is_unbiased():
+    exact = 12 * np.log(np.sqrt(np.pi) * 0.3) - gammaln(7)
+    found = [ball(12, 0.3).volume(points=4000, rng=seed) for seed in range(12)]
+    misses = [(volume.log_value - exact) / volume.relative_error for volume in found]
+    assert abs(np.mean(misses)) < 1
+
+
 def two_pieces(d, thin):
     """t in [-0.375, 0.175] with |t| >= 0.125, in a turned box: shares of 5/6 and 1/6."""
     turn, names = np.linalg.qr(np.random.default_rng(d).normal(size=(d, d)))[0], list(cube(d))

@@ -135,12 +135,16 @@ class FeasibleSet:
 
     def contains(self, points: object) -> Flags:
         x = as_points(points, self.names)
-        rows, cube = np.atleast_2d(x), self.problem.cube
+        parts = np.array_split(np.atleast_2d(x), 1 + x.size // 200_000)  # Each stays in cache.
+        return np.concatenate([self._inside(part) for part in parts]).reshape(x.shape[:-1])
+
+    def _inside(self, rows: Floats) -> Flags:
+        cube = self.problem.cube
         inside = np.asarray(((rows >= cube.low) & (rows <= cube.high)).all(axis=1))
         for c in sorted(self.constraints, key=lambda c: isinstance(c.model, BlackBox)):
             if inside.any():
                 inside[inside] = self.excess(rows if inside.all() else rows[inside], [c])[:, 0] <= 0
-        return np.asarray(inside.reshape(x.shape[:-1]))
+        return inside
 
     def without(self, *experiments: str | Iterable[str]) -> FeasibleSet:
         """The set with these experiments left out. Their models stay available to ``predict``."""

@@ -4,7 +4,6 @@
 #include <Eigen/Core>
 #include <cstddef>
 #include <cstdint>
-#include <numeric>
 #include <vector>
 
 namespace collocus {
@@ -81,16 +80,6 @@ inline double real(Index count) { return static_cast<double>(count); }
 /// 0, 1, ..., count - 1.
 inline Labels first_labels(Index count) {
   return Labels::NullaryExpr(count, [](Index i) { return static_cast<Label>(i); });
-}
-
-/// The stable order that sorts labels of 0 or more, in linear time.
-inline Labels order_by_label(const Labels& labels) {
-  std::vector<Label> starts(labels.maxCoeff() + 2, 0);
-  for (const Label label : labels) ++starts[label + 1];
-  std::partial_sum(starts.begin(), starts.end(), starts.begin());
-  Labels order(labels.size());
-  for (Label i = 0; i < labels.size(); ++i) order[starts[labels[i]]++] = i;
-  return order;
 }
 
 inline Labels to_labels(const std::vector<Label>& items) {

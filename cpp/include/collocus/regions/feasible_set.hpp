@@ -41,6 +41,13 @@ struct FeasibleSet {
     }
   }
 
+  /// A copy that is quicker to test points against.
+  [[nodiscard]] FeasibleSet prepared() const {
+    FeasibleSet copy = *this;
+    for (Constraint& c : copy.constraints) c.model.known_linear = c.model.is_linear();
+    return copy;
+  }
+
   [[nodiscard]] bool contains(const Vector& x) const {
     return detail::is_finite(x.sum()) && x.cwiseAbs().maxCoeff() <= 1 &&
            std::all_of(constraints.begin(), constraints.end(), [&](const Constraint& c) {
@@ -53,7 +60,9 @@ struct FeasibleSet {
   [[nodiscard]] double work() const {
     double sum = detail::real(dimensions);
     for (const Constraint& c : constraints)
-      sum += 5 + (detail::real(c.model.numerator.size() + c.model.denominator.size()) / 4);
+      sum += 5 + (c.model.known_linear
+                      ? detail::real(c.model.variables.size())
+                      : detail::real(c.model.numerator.size() + c.model.denominator.size()) / 4);
     return sum;
   }
 };

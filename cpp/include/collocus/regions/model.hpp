@@ -12,6 +12,13 @@ struct Model {
   Labels variables;
   Matrix numerator;
   Matrix denominator{};  ///< Empty for a plain quadratic.
+  /// If set, terms of the second order are taken to be zero, and cost nothing.
+  bool known_linear = false;
+
+  [[nodiscard]] bool is_linear() const {
+    return !is_rational() &&
+           numerator.bottomRightCorner(variables.size(), variables.size()).isZero(0);
+  }
 
   [[nodiscard]] bool is_rational() const { return denominator.size() > 0; }
 
@@ -57,6 +64,10 @@ struct Model {
   template <class Point>
   [[nodiscard]] double form(const Matrix& q, const Point& x) const {
     double sum = q(0, 0);
+    if (known_linear) {
+      for (Index i = 0; i < variables.size(); ++i) sum += 2 * q(i + 1, 0) * x[variables[i]];
+      return sum;
+    }
     for (Index i = 0; i < variables.size(); ++i) {
       const double* column = q.col(i + 1).data();
       double row = column[0];
@@ -76,22 +87,43 @@ struct Model {
   }
 };
 
+namespace detail {
+
+/// z' q z for each row z of a matrix whose first column is ones.
+inline Vector forms(const Matrix& q, const Matrix& z, bool linear) {
+  const Index k = z.cols() - 1;
+  if (linear) return (z.rightCols(k) * (2 * q.col(0).tail(k))).array() + q(0, 0);
+  Vector sums = Vector::Zero(z.rows());
+  Vector row(z.rows());
+  for (Index i = 0; i <= k; ++i) {
+    row.noalias() = z.leftCols(i) * q.col(i).head(i);
+    sums += z.col(i).cwiseProduct((2 * row) + (q(i, i) * z.col(i)));
+  }
+  return sums;
+}
+
+}  // namespace detail
+
 /// A row for each point: the value, followed if asked by the gradient in the model's variables.
 inline RowMatrix evaluate(const Model& model, const View& points, bool with_gradient = false) {
   using namespace detail;
   model.check(points.cols());
   const Index k = model.variables.size();
   RowMatrix result(points.rows(), with_gradient ? 1 + k : 1);
-  parallel_blocks(points.rows(), 4 * block_rows, [&](Index begin, Index size) {
-    Vector x(points.cols());
+  const bool linear = model.is_linear();
+  parallel_blocks(points.rows(), block_rows, [&](Index begin, Index size) {
+    Matrix z = Matrix::Ones(size, 1 + k);
+    for (Index j = 0; j < k; ++j) {
+      for (Index i = 0; i < size; ++i) z(i, 1 + j) = points(begin + i, model.variables[j]);
+    }
+    auto values = result.col(0).segment(begin, size);
+    values = forms(model.numerator, z, linear);
+    if (model.is_rational()) values.array() /= forms(model.denominator, z, false).array();
     Model::Jet jet;
-    for (Index i = begin; i < begin + size; ++i) {
-      for (const Label j : model.variables) x[j] = points(i, j);
-      if (with_gradient) {
-        model.differentiate(x, jet);
-        result.row(i).tail(k) = jet.gradient;
-      }
-      result(i, 0) = model(x);
+    for (Index i = begin; with_gradient && i < begin + size; ++i) {
+      model.differentiate(Vector::NullaryExpr(points.cols(), [&](Index j) { return points(i, j); }),
+                          jet);
+      result.row(i).tail(k) = jet.gradient;
     }
   });
   return result;

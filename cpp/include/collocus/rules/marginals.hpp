@@ -4,25 +4,10 @@
 
 #include <algorithm>
 #include <collocus/core/cloud.hpp>
+#include <collocus/core/order.hpp>
 #include <collocus/core/parallel.hpp>
 
 namespace collocus::detail {
-
-/// The order that sorts x. Dealing the values into ranges first spares most of the comparisons,
-/// whose branches cannot be predicted.
-inline Labels ascending(const double* x, Index n) {
-  const Eigen::Map<const Eigen::ArrayXd> values(x, n);
-  const double low = values.minCoeff();
-  const double scale = real(n) / std::max(values.maxCoeff() - low, 1e-100);
-  const Labels ranges = ((values - low) * scale).cast<Label>();
-  Labels order = order_by_label(ranges);
-  for (Index first = 0, end = 0; first < n; first = end) {
-    while (end < n && ranges[order[end]] == ranges[order[first]]) ++end;
-    std::sort(order.begin() + first, order.begin() + end,
-              [&](Label a, Label b) { return x[a] < x[b]; });
-  }
-  return order;
-}
 
 /// The kernel is the mean over coordinates of 1 - |u - u'|, where u is the share of mass below.
 struct Marginals {

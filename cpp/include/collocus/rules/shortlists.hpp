@@ -3,6 +3,7 @@
 #pragma once
 
 #include <collocus/core/cloud.hpp>
+#include <collocus/core/order.hpp>
 #include <collocus/core/parallel.hpp>
 #include <collocus/rules/seeding.hpp>
 #include <limits>

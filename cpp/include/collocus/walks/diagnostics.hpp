@@ -5,6 +5,7 @@
 #include <cmath>
 #include <collocus/core/autocorrelation.hpp>
 #include <collocus/core/checks.hpp>
+#include <collocus/core/order.hpp>
 #include <collocus/core/parallel.hpp>
 #include <limits>
 #include <utility>
@@ -92,16 +93,14 @@ inline double normal_quantile(double p) {
 
 /// Replaces values by the normal scores of their ranks, and returns their median.
 inline double rank_normalise(Matrix& values, const Vector& score_by_twice_rank) {
-  std::vector<std::pair<double, Index>> order(values.size());
-  for (Index i = 0; i < values.size(); ++i) order[i] = {values(i), i};
-  std::sort(order.begin(), order.end(),
-            [](const auto& a, const auto& b) { return a.first < b.first; });
-  for (Index first = 0, end = 0; first < length(order); first = end) {
-    while (end < length(order) && order[end].first == order[first].first) ++end;
-    for (Index i = first; i < end; ++i)
-      values(order[i].second) = score_by_twice_rank[first + end - 1];
+  const Index n = values.size();
+  const Labels order = ascending(values.data(), n);
+  const Vector sorted = values.reshaped()(order);
+  for (Index first = 0, end = 0; first < n; first = end) {
+    while (end < n && sorted[end] == sorted[first]) ++end;
+    for (Index i = first; i < end; ++i) values(order[i]) = score_by_twice_rank[first + end - 1];
   }
-  return (order[(order.size() - 1) / 2].first + order[order.size() / 2].first) / 2;
+  return (sorted[(n - 1) / 2] + sorted[n / 2]) / 2;
 }
 
 }  // namespace detail

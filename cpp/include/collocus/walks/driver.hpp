@@ -91,6 +91,24 @@ inline std::pair<Index, Trial> choose_plan(Chains& chains, const std::vector<Pla
   return {choice, best};
 }
 
+/// Makes the thinning `factor` times as great, keeping what it can of the points already drawn.
+inline void thin_further(Draws& draws, Index factor, Chains& chains, const Plan& plan,
+                         const Frame& output) {
+  const Index n = draws.points.rows();
+  const Index kept = n / chains.size() / factor;
+  const Index fresh = n - (kept * chains.size());
+  draws.thin *= factor;
+  const RowMatrix more = chains.run(plan, fresh, draws.thin, output, "drawing").points;
+  for (Index c = 0; c < chains.size(); ++c) {
+    const Index first = chain_start(n, chains.size(), c);
+    const Index end = chain_start(n, chains.size(), c + 1);
+    for (Index i = 0; i < kept; ++i)
+      draws.points.row(first + i) = draws.points.row(end - 1 - ((kept - 1 - i) * factor));
+    draws.points.middleRows(first + kept, end - first - kept) =
+        more.middleRows(chain_start(fresh, chains.size(), c), end - first - kept);
+  }
+}
+
 /// `output` maps the chains' coordinates to the caller's.
 inline Draws draw_by_walking(Chains chains, const std::vector<Plan>& plans, const Frame& output,
                              const WalkOptions& options) {
@@ -106,8 +124,8 @@ inline Draws draw_by_walking(Chains chains, const std::vector<Plan>& plans, cons
 
   Draws draws{{}, std::min(chains.size(), options.n), plan.name, thin, best.mixed, 1 / best.time};
   const Frame to_output = output.after(plan.frame);
+  draws.points = chains.run(plan, options.n, draws.thin, to_output, "drawing").points;
   for (int attempt = 0; attempt < 4; ++attempt) {
-    draws.points = chains.run(plan, options.n, draws.thin, to_output, "drawing").points;
     if (options.n < 100 * chains.size()) break;  // The pilot run says more than so few draws can.
     const Mixing mixing = worst_mixing(draws.points, chains.size());
     draws.efficiency = mixing.ess / real(options.n * draws.thin);
@@ -118,8 +136,7 @@ inline Draws draw_by_walking(Chains chains, const std::vector<Plan>& plans, cons
     if (enough || options.thin > 0 || !best.mixed || attempt == 3 ||
         best.step_work / draws.efficiency > budget)
       break;
-    draws.thin = std::max<Index>(draws.thin + 1,
-                                 std::llround(real(draws.thin) * std::min(0.5 / share, 8.0)));
+    thin_further(draws, std::llround(std::clamp(0.5 / share, 2.0, 8.0)), chains, plan, to_output);
   }
   return draws;
 }

@@ -10,6 +10,7 @@
 #include <collocus/walks/quadric_walks.hpp>
 #include <functional>
 #include <limits>
+#include <numeric>
 #include <vector>
 
 namespace collocus {
@@ -48,32 +49,33 @@ class Island {
     if (oracle_) oracle_scales_ = spread(oracle_(points_));
   }
 
-  /// Tightens the bounds to their true place. False if the points stop getting nearer to it.
-  bool descend(double progress_from, double progress_span) {
-    const Index most_levels = 200 + (40 * set_->dimensions);
+  /// Tightens the bounds to keep half of the points. False once they have stopped getting nearer
+  /// to the set.
+  bool tighten() {
     const Index half = points_.rows() / 2;
-    for (Index levels = 0, stalled = 0; levels < most_levels && stalled < 10; ++levels) {
-      report("tightening the bounds",
-             progress_from + (progress_span * real(levels) / real(levels + 30)), 1);
-      const Vector found = excess();
-      Vector sorted = found;
-      std::nth_element(sorted.begin(), sorted.begin() + half, sorted.end());
-      const double next = std::max(sorted[half], 0.0);
-      stalled = next > level_ * (1 - 1e-6) ? stalled + 1 : 0;
-      level_ = next;
-      // Where most points tie, as on a plateau, those below the tie are the ones to follow.
-      if (level_ > 0 && (found.array() == level_).count() > half / 2 && found.minCoeff() < level_) {
-        level_ = std::max((found.array() < level_).select(found, -largest_value).maxCoeff(), 0.0);
-      }
-      keep(found);
-      move(1);
-      if (level_ == 0) return true;
+    const Vector found = excess();
+    Vector sorted = found;
+    std::nth_element(sorted.begin(), sorted.begin() + half, sorted.end());
+    const double next = std::max(sorted[half], 0.0);
+    stalled_ = next > level_ * (1 - 1e-6) ? stalled_ + 1 : 0;
+    level_ = next;
+    // Where most points tie, as on a plateau, those below the tie are the ones to follow.
+    if (level_ > 0 && (found.array() == level_).count() > half / 2 && found.minCoeff() < level_) {
+      level_ = std::max((found.array() < level_).select(found, -largest_value).maxCoeff(), 0.0);
     }
-    return false;
+    keep(found);
+    return stalled_ < 10;
   }
 
-  /// Moves every point, by about `distance` standard deviations of the population.
-  void move(double distance) {
+  [[nodiscard]] bool has_arrived() const { return level_ == 0; }
+
+  [[nodiscard]] Matrix covariance() const {
+    const RowMatrix centred = points_.rowwise() - points_.colwise().mean();
+    return centred.transpose() * centred / real(points_.rows());
+  }
+
+  /// Moves every point, by about `distance` standard deviations of a law with this covariance.
+  void move(double distance, Matrix covariance) {
     constexpr int most_rounds = 400;
     // In a thin, curved set that distance takes countless bounces. Moving less leaves the points
     // uniform but alike, which the islands' disagreement then shows.
@@ -84,8 +86,6 @@ class Island {
       loose.constraints[e].lower -= level_ * scales_[e];
       loose.constraints[e].upper += level_ * scales_[e];
     }
-    const RowMatrix centred = points_.rowwise() - points_.colwise().mean();
-    Matrix covariance = centred.transpose() * centred / real(points_.rows());
     covariance.diagonal() = (covariance.diagonal().array() * (1 + 1e-12)) + 1e-30;
     const Frame frame{points_.colwise().mean(), covariance.llt().matrixL()};
     double travelled = 0;
@@ -112,13 +112,12 @@ class Island {
   /// For each point, the least loosening of the bounds that takes it in.
   [[nodiscard]] Vector excess() const {
     Vector result = oracle_excess(points_);
-    parallel_blocks(points_.rows(), row_padding, [&](Index begin, Index size) {
-      for (Index i = begin; i < begin + size; ++i) {
-        for (Index e = 0; e < scales_.size(); ++e) {
-          const Constraint& c = set_->constraints[e];
-          const double value = c.model(points_.row(i));
-          result[i] = std::max(result[i], std::max(c.lower - value, value - c.upper) / scales_[e]);
-        }
+    parallel_blocks(points_.rows(), block_rows, [&](Index begin, Index size) {
+      auto worst = result.segment(begin, size).array();
+      for (Index e = 0; e < scales_.size(); ++e) {
+        const Constraint& c = set_->constraints[e];
+        const Eigen::ArrayXd values = evaluate(c.model, points_.middleRows(begin, size));
+        worst = worst.max((c.lower - values).max(values - c.upper) / scales_[e]);
       }
     });
     return result;
@@ -130,9 +129,12 @@ class Island {
     for (Label i = 0; i < excess.size(); ++i) {
       if (excess[i] <= level_) kept.push_back(i);
     }
+    // The point that sets the level is no draw from below it, nor evidence of the share there.
+    const auto setter =
+        std::find_if(kept.begin(), kept.end(), [&](Label i) { return excess[i] == level_; });
+    if (level_ > 0 && kept.size() > 1 && setter != kept.end()) kept.erase(setter);
     const Index n = points_.rows();
-    // The point that sets the level is not evidence of the share below it.
-    log_share_ += std::log(std::max(real(length(kept)) - (level_ > 0 ? 1 : 0), 1.0) / real(n));
+    log_share_ += std::log(std::max(real(length(kept)), 1.0) / real(n));
     const RowMatrix old = points_;
     const Index offset = random_.below(length(kept));
     for (Index i = 0; i < n; ++i) points_.row(i) = old.row(kept[((i * length(kept)) + offset) / n]);
@@ -170,31 +172,57 @@ class Island {
   Vector scales_;  ///< Each bound loosens in step with its model's spread over the prior.
   Vector oracle_scales_;
   double level_ = largest_value;
+  Index stalled_ = 0;
   double log_share_ = 0;
   double time_ = 1.5;
   double work_ = 0;  ///< For each point, in the current move.
 };
 
-/// Adds islands until there are `count`. False if one does not reach the set.
+/// For each island from `first`, the mean covariance of the others from there. Its own would lean
+/// toward its points, which biases their moves: the volume of a ball in 12 dimensions by a fifth.
+inline std::vector<Matrix> borrowed_covariances(const std::vector<Island>& islands, Index first) {
+  std::vector<Matrix> each(length(islands) - first);
+  parallel_for(length(each), [&](Index c) { each[c] = islands[first + c].covariance(); });
+  const Matrix sum = std::accumulate(each.begin() + 1, each.end(), each[0]);
+  for (Matrix& own : each) {
+    if (each.size() > 1) own = (sum - own) / real(length(each) - 1);
+  }
+  return each;
+}
+
+/// Adds islands until there are `count`, and takes them level by level to the set's true bounds.
+/// False if one does not get there.
 inline bool settle_islands(std::vector<Island>& islands, Index count, const FeasibleSet& set,
                            const Oracle& oracle, Index size, std::uint64_t seed) {
-  while (length(islands) < count) {
+  const Index first = length(islands);
+  while (length(islands) < count)
     islands.emplace_back(set, oracle, size, Random(seed, islands.size()));
-    if (!islands.back().descend(real(length(islands) - 1) / real(count), 1 / real(count)))
-      return false;
+  for (Index levels = 0; levels < 200 + (40 * set.dimensions); ++levels) {
+    report("tightening the bounds", levels, levels + 30);
+    std::vector<Index> moving;
+    for (Index c = first; c < count; ++c) {
+      if (islands[c].has_arrived()) continue;
+      if (!islands[c].tighten()) return false;
+      moving.push_back(c);
+    }
+    if (moving.empty()) return true;
+    const std::vector<Matrix> covariances = borrowed_covariances(islands, first);
+    const auto move = [&](Index i) { islands[moving[i]].move(1, covariances[moving[i] - first]); };
+    parallel_for(length(moving), move, !oracle);  // An oracle is called on this thread only.
   }
-  return true;
+  return false;
 }
 
 /// n points, with each island as a chain. Where an island is too small, it moves and is read again.
 inline RowMatrix read_islands(std::vector<Island>& islands, Index n) {
   RowMatrix points(n, islands[0].points().cols());
+  const std::vector<Matrix> covariances = borrowed_covariances(islands, 0);
   for (Index c = 0; c < length(islands); ++c) {
     const Index size = islands[c].points().rows();
     const Index end = chain_start(n, length(islands), c + 1);
     for (Index at = chain_start(n, length(islands), c); at < end; at += size) {
       report("drawing", at, n);
-      islands[c].move(1.5);
+      islands[c].move(1.5, covariances[c]);
       const Index count = std::min(size, end - at);
       for (Index i = 0; i < count; ++i)
         points.row(at + i) = islands[c].points().row(i * size / count);

@@ -5,6 +5,7 @@
 #include <cmath>
 #include <collocus/walks/billiard.hpp>
 #include <collocus/walks/quadrics.hpp>
+#include <limits>
 #include <memory>
 #include <utility>
 #include <vector>
@@ -16,7 +17,7 @@ namespace collocus::detail {
 template <class T>
 class QuadricBilliard final : public Billiard {
  public:
-  using Table = QuadricTable<T>;
+  using Table = BilliardTable<T>;
   using Values = typename Table::Values;
 
   QuadricBilliard(std::shared_ptr<const Table> table, const Vector& start, Flight flight)
@@ -24,19 +25,21 @@ class QuadricBilliard final : public Billiard {
         table_(std::move(table)),
         pencil_(*table_),
         noise_(start.size()),
-        urgency_(table_->lower.size() + start.size()) {}
+        x_(Values::Zero(table_->covariance.rows())),
+        v_(x_),
+        urgency_(table_->lower.size() + x_.size()) {}
 
   void advance(Index steps, Random& random) override {
-    x_ = point.cast<T>();
+    x_.head(point.size()) = point.cast<T>();
     for (Index step = 0; step < steps; ++step) {
       before_ = x_;
       const Index bounces = fly(static_cast<T>(draw_time(random)), random);
       if (bounces > most_bounces()) x_ = before_;
       adapt(bounces);
-      work += (real(bounces + 1) * table_->pass_work()) + (real(table_->axes.size()) / 16);
+      work += table_->pass_work() + (real(table_->axes.size()) / 16);
       if (bounces > 100) poll();
     }
-    end_ = x_.template cast<double>();
+    end_ = x_.head(point.size()).template cast<double>();
     if (table_->set.contains(end_)) point = end_;  // Rounding can carry a path just outside.
     work += table_->set.work();
   }
@@ -44,19 +47,30 @@ class QuadricBilliard final : public Billiard {
  private:
   Index fly(T left, Random& random) {
     normals().fill(noise_, random);
-    v_.noalias() = table_->axes * noise_;
+    v_.head(point.size()).noalias() = table_->axes * noise_;
     pencil_.place(x_);
-    T time = 0;
+    pencil_.turn(0, v_);
     Index bounces = 0;
     for (; bounces <= most_bounces(); ++bounces) {
-      pencil_.turn(time, v_);
       Index wall = 0;
       const T urgency = next_wall(wall);
       if (urgency * left <= 1) break;
-      time = 1 / urgency;
+      const T time = 1 / urgency;
       left -= time;
       x_ += time * v_;
-      reflect(wall);
+      if (const Index j = wall - table_->lower.size(); j >= 0) {
+        const T amount = -2 * v_[j] / table_->covariance(j, j);
+        v_ += amount * table_->covariance.col(j);
+        if (table_->nudges.size() > 0) {
+          pencil_.nudge(time, amount, table_->nudges.col(j).data());
+          work += table_->nudge_work();
+          continue;
+        }
+      } else {
+        reflect(wall);
+      }
+      pencil_.turn(time, v_);
+      work += table_->pass_work();
     }
     x_ += left * v_;
     return bounces;
@@ -75,22 +89,25 @@ class QuadricBilliard final : public Billiard {
               exit_urgency(value - P::load(&table_->lower[e]), zero - slope, zero - bend))
           .store(&urgency_[e]);
     }
-    const auto tiny = static_cast<T>(1e-18);
-    urgency_.tail(x_.size()) =
-        (v_.array() / (1 - x_.array()).max(tiny)).max(-v_.array() / (1 + x_.array()).max(tiny));
+    const P one = P::all(1);
+    for (Index j = 0; j < x_.size(); j += P::size) {
+      const P x = P::load(&x_[j]);
+      const P v = P::load(&v_[j]);
+      const P slack = if_less(v, zero, one + x, one - x);
+      (greater(v, zero - v) / greater(slack, P::all(static_cast<T>(1e-18))))
+          .store(&urgency_[quadrics + j]);
+    }
     const T most = urgency_.maxCoeff();
-    wall = std::min<Index>(
-        std::find(urgency_.data(), urgency_.data() + urgency_.size(), most) - urgency_.data(),
-        urgency_.size() - 1);
+    const Index last = quadrics + point.size() - 1;
+    const P nearly = P::all(most * (1 - std::numeric_limits<T>::epsilon()));
+    for (wall = 0; wall + P::size <= last && !any_less(nearly, P::load(&urgency_[wall]));)
+      wall += P::size;
+    while (wall < last && urgency_[wall] != most) ++wall;
     return most;
   }
 
   void reflect(Index wall) {
     const auto& covariance = table_->covariance;
-    if (const Index j = wall - table_->lower.size(); j >= 0) {
-      v_ -= (2 * v_[j] / covariance(j, j)) * covariance.col(j);
-      return;
-    }
     const Quadric& quadric = table_->quadrics[wall];
     const Labels& at = quadric.variables;
     const Index curved = table_->groups[wall / Pack<T>::size].curved ? at.size() : 0;
@@ -112,9 +129,9 @@ class QuadricBilliard final : public Billiard {
   std::shared_ptr<const Table> table_;
   Pencil<T> pencil_;
   Values noise_;  ///< Also holds a wall's normal.
-  Values urgency_;
-  Values x_;
+  Values x_;      ///< Padded with zeros to whole registers, like v_.
   Values v_;
+  Values urgency_;
   Values before_;
   Values push_;
   Vector end_;
@@ -223,14 +240,14 @@ inline Plan quadric_billiard(const FeasibleSet& set, const Frame& frame, Flight 
                              const FeasibleSet* walls = nullptr) {
   constexpr double resolved = 1e-3;
   const Frame same = Frame::identity(set.dimensions);
-  const auto coarse = std::make_shared<const QuadricTable<float>>(set, frame.axes, walls);
+  const auto coarse = std::make_shared<const BilliardTable<float>>(set, frame.axes, walls);
   const bool wide =
       (coarse->upper.array() - coarse->lower.array() > static_cast<float>(resolved)).all() &&
       frame.inverse().axes.rowwise().norm().maxCoeff() < 1 / resolved;
   if (wide && flight.time > 0.5)
     return plan_for<QuadricBilliard<float>>("billiard", same, coarse, flight);
   return plan_for<QuadricBilliard<double>>(
-      "billiard", same, std::make_shared<const QuadricTable<double>>(set, frame.axes, walls),
+      "billiard", same, std::make_shared<const BilliardTable<double>>(set, frame.axes, walls),
       flight);
 }
 

@@ -69,14 +69,12 @@ struct QuadricTable {
   Values lower;
   Values upper;
   Eigen::Matrix<T, Eigen::Dynamic, Eigen::Dynamic> axes;
-  Eigen::Matrix<T, Eigen::Dynamic, Eigen::Dynamic> covariance;
 
   QuadricTable(const FeasibleSet& region, const Matrix& frame_axes,
                const FeasibleSet* walls = nullptr)
-      : set(region),
+      : set(region.prepared()),
         quadrics(Quadric::all(walls != nullptr ? *walls : region)),
-        axes(frame_axes.cast<T>()),
-        covariance((frame_axes * frame_axes.transpose()).cast<T>()) {
+        axes(frame_axes.cast<T>()) {
     std::vector<std::pair<Index, Index>> order;
     order.reserve(quadrics.size());
     for (Index e = 0; e < length(quadrics); ++e)
@@ -119,6 +117,48 @@ struct QuadricTable {
   }
 };
 
+/// The table with what a billiard adds. Most bounces are off the prior's sides, and each of those
+/// changes the velocity by a multiple of one column of the covariance, whose effect can be stored.
+template <class T>
+struct BilliardTable : QuadricTable<T> {
+  /// Its columns are padded with zeros to whole registers.
+  Eigen::Matrix<T, Eigen::Dynamic, Eigen::Dynamic> covariance;
+  /// A column for each variable, with u its column of the covariance. For each group it holds the
+  /// slope along u at 0 and the bend, and then for each variable u and the Hessian times u. It is
+  /// empty if it would be too large to stay in cache.
+  Eigen::Matrix<T, Eigen::Dynamic, Eigen::Dynamic> nudges;
+
+  BilliardTable(const FeasibleSet& region, const Matrix& frame_axes, const FeasibleSet* walls)
+      : QuadricTable<T>(region, frame_axes, walls) {
+    constexpr Index most_values = 1'000'000;
+    constexpr Index lanes = Pack<T>::size;
+    const Matrix exact = frame_axes * frame_axes.transpose();
+    covariance.setZero(ceil_div(exact.rows(), lanes) * lanes, exact.cols());
+    covariance.topRows(exact.rows()) = exact.cast<T>();
+    const Index rows = 2 * (length(this->sources) + length(this->quadrics));
+    if (rows * region.dimensions > most_values) return;
+    nudges.setZero(rows, region.dimensions);
+
+    for (Index e = 0, first = 0; e < length(this->quadrics); ++e) {
+      const Quadric& q = this->quadrics[e];
+      const Index k = q.variables.size();
+      const Matrix u = View(exact).take(q.variables);
+      const Matrix bent = 2 * q.form.bottomRightCorner(k, k) * u;
+      Matrix own(2 + (2 * k), u.cols());
+      own.row(0) = 2 * q.form.col(0).tail(k).transpose() * u;
+      own.row(1) = u.cwiseProduct(bent).colwise().sum() / 2;
+      for (Index i = 0; i < k; ++i) own.middleRows(2 + (2 * i), 2) << u.row(i), bent.row(i);
+      for (Index i = 0; i < own.rows(); ++i)
+        nudges.row(first + (i * lanes) + (e % lanes)) = own.row(i).cast<T>();
+      if (e % lanes == lanes - 1) first += 2 * (1 + this->groups[e / lanes].size) * lanes;
+    }
+  }
+
+  [[nodiscard]] double nudge_work() const {
+    return 30 + (real(nudges.rows()) / (3.0 * Pack<T>::size)) + (0.3 * real(nudges.cols()));
+  }
+};
+
 /// Every quadric along the line x + t v, as value + slope t + bend t^2.
 template <class T>
 class Pencil {
@@ -150,16 +190,20 @@ class Pencil {
       sums.fill(P::all(0));
       // Two rows of the triangle at a time share their loads of x and v.
       for (Index i = 0; i < size; i += 2) {
-        std::array<P, 2> with_x{P::load(term), P::load(term + P::size)};
-        std::array<P, 2> with_v{P::all(0), P::all(0)};
+        std::array<P, 4> with_x{P::load(term), P::load(term + P::size), P::all(0), P::all(0)};
+        std::array<P, 4> with_v{P::all(0), P::all(0), P::all(0), P::all(0)};
         term += 2 * P::size;
         for (Index j = 0, end = curved ? (i + 2) * P::size : 0; j < end;
-             j += P::size, term += 2 * P::size) {
-          for (int row = 0; row < 2; ++row) {
-            const P q = P::load(term + (row * P::size));
-            with_x[row] = multiply_add(q, P::load(xs + j), with_x[row]);
-            with_v[row] = multiply_add(q, P::load(vs + j), with_v[row]);
+             j += 2 * P::size, term += 4 * P::size) {
+          for (int at = 0; at < 4; ++at) {
+            const P q = P::load(term + (at * P::size));
+            with_x[at] = multiply_add(q, P::load(xs + j + (at / 2 * P::size)), with_x[at]);
+            with_v[at] = multiply_add(q, P::load(vs + j + (at / 2 * P::size)), with_v[at]);
           }
+        }
+        for (int row = 0; row < 2; ++row) {
+          with_x[row] = with_x[row] + with_x[row + 2];
+          with_v[row] = with_v[row] + with_v[row + 2];
         }
         for (int row = 0; row < 2; ++row) {
           const P own_x = P::load(xs + ((i + row) * P::size));
@@ -175,6 +219,36 @@ class Pencil {
       lane += P::size;
       xs += size * P::size;
       vs += size * P::size;
+    }
+  }
+
+  /// Moves on by `time`, and adds `amount` of a direction whose effect is a column of nudges.
+  void nudge(T time, T amount, const T* effect) {
+    using P = Pack<T>;
+    const P t = P::all(time);
+    const P a = P::all(amount);
+    T* xs = x_.data();
+    T* vs = v_.data();
+    Index lane = 0;
+    for (const auto group : table_->groups) {
+      P with_x = P::load(effect);
+      P with_v = a * P::load(effect + P::size);
+      effect += 2 * P::size;
+      for (Index i = 0; i < group.size; ++i, xs += P::size, vs += P::size, effect += 2 * P::size) {
+        const P v = P::load(vs);
+        const P x = multiply_add(t, v, P::load(xs));
+        const P bent = P::load(effect + P::size);
+        with_x = multiply_add(bent, x, with_x);
+        with_v = multiply_add(bent, v, with_v);
+        x.store(xs);
+        multiply_add(a, P::load(effect), v).store(vs);
+      }
+      const P old_bend = P::load(&bend[lane]);
+      const P mean_slope = multiply_add(t, old_bend, P::load(&slope[lane]));
+      multiply_add(t, mean_slope, P::load(&value[lane])).store(&value[lane]);
+      multiply_add(a, with_x, multiply_add(t, old_bend, mean_slope)).store(&slope[lane]);
+      multiply_add(a, with_v, old_bend).store(&bend[lane]);
+      lane += P::size;
     }
   }
 

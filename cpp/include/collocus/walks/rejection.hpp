@@ -118,7 +118,7 @@ class Rejection {
     const Frame to_set = output_.after(plan.frame);
     const bool is_diagonal = d == set.dimensions && to_set.axes.isDiagonal(0);
     sieve_ = std::make_shared<const Sieve>(
-        Sieve{set, plan, to_set, is_diagonal ? to_set.axes.diagonal() : Vector()});
+        Sieve{set.prepared(), plan, to_set, is_diagonal ? to_set.axes.diagonal() : Vector()});
   }
 
   /// Tries `candidates`, or fewer once `enough` are accepted or `most_work` is spent.

@@ -87,11 +87,11 @@ inline bool needs_population(const FeasibleSet& set, Chains& chains, const Frame
   // Where it is affordable, a small population finds pieces that no search was drawn into.
   const Index size = 400 + (8 * set.dimensions);
   if (levels * real(size) * trial.step_work < scouting_work) {
-    Island island(set, {}, size, Random(seed, 1ULL << 33U));
-    if (island.descend(0, 1)) {
+    std::vector<Island> island;
+    if (settle_islands(island, 1, set, {}, size, scramble(seed))) {
       starts.conservativeResize(Eigen::NoChange, starts.cols() + scouts);
       for (Index s = 0; s < scouts; ++s)
-        starts.col(starts.cols() - 1 - s) = island.points().row(s * size / scouts);
+        starts.col(starts.cols() - 1 - s) = island[0].points().row(s * size / scouts);
     }
   }
   return !chains_agree(starts, plan, frame, trial.time, seed);
@@ -102,7 +102,7 @@ inline FeasibleSet binding_part(const FeasibleSet& set, const RowMatrix& points)
   FeasibleSet part{set.dimensions, {}};
   for (const Constraint& c : set.constraints) {
     const Eigen::ArrayXd values = evaluate(c.model, points);
-    const double clearance = 0.3 * std::sqrt((values - values.mean()).square().mean());
+    const double clearance = 0.15 * std::sqrt((values - values.mean()).square().mean());
     if (values.minCoeff() - clearance <= c.lower || values.maxCoeff() + clearance >= c.upper)
       part.constraints.push_back(c);
   }
@@ -122,7 +122,7 @@ inline std::vector<Plan> feasible_plans(const FeasibleSet& set, Chains& chains, 
   const Plan whole = quadric_billiard(set, frame, {1.5});
   const FeasibleSet walls =
       binding_part(set, chains.run(whole, 100 * chains.size(), 1, same, "trying walks").points);
-  return {quadric_billiard(set, frame, {2.2}, &walls), quadric_billiard(set, frame, {0.7}),
+  return {quadric_billiard(set, frame, {2.3}, &walls), quadric_billiard(set, frame, {0.7}),
           quadric_billiard(set, frame, {0.1})};
 }
 

@@ -29,6 +29,9 @@ else()
     $<INSTALL_INTERFACE:${eigen_destination}>)
 endif()
 
+find_package(Threads REQUIRED)
+target_link_libraries(collocus INTERFACE Threads::Threads)
+
 set(COLLOCUS_USES_OPENMP OFF)
 if(COLLOCUS_OPENMP)
   find_package(OpenMP COMPONENTS CXX)

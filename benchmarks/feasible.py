@@ -11,7 +11,7 @@ import numpy as np
 from threadpoolctl import threadpool_limits
 
 import collocus as co
-from collocus.regions.generated import generated_set
+from collocus.regions.generated import generated_set, two_pieces
 from common import best_time, duration, effective_draws, heading, row
 
 
@@ -106,21 +106,9 @@ def sampling(gri):
 def pieces(_):
     heading("dimensions", "half-width", "method", "share, exactly 0.833", "time")
     for d, thin in ((2, 1e-4), (5, 0.01), (10, 0.002), (20, 0.1), (20, 0.01)):
-        turn, names = (
-            np.linalg.qr(np.random.default_rng(d).normal(size=(d, d)))[0],
-            [f"x{j}" for j in range(d)],
-        )
-        gap = co.Quadratic(names, np.outer(np.r_[0, turn[0]], np.r_[0, turn[0]]))
-        limits = [
-            co.Constraint("gap", gap, 0.125**2, None),
-            co.Constraint("t", co.Linear(names, turn[0]), -0.375, 0.175),
-        ]
-        limits += [
-            co.Constraint(f"s{j}", co.Linear(names, turn[j]), -thin, thin) for j in range(1, d)
-        ]
-        region = co.FeasibleSet(dict.fromkeys(names, (-1, 1)), limits)
+        region, axis = two_pieces(d, thin)
         seconds, draws = best_time(lambda region=region: co.sample(region, 20_000, rng=1), 1)
-        row(d, thin, draws.method, f"{np.mean(draws.points @ turn[0] < 0):.3f}", duration(seconds))
+        row(d, thin, draws.method, f"{np.mean(draws.points @ axis < 0):.3f}", duration(seconds))
 
 
 def draws(gri):

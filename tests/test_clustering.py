@@ -111,3 +111,9 @@ def test_kmeans_with_many_centres_is_as_good_as_plain_kmeans(generate):
     x = table(generate, 9000, 3)
     rule = co.build_rule(x, 130, method=co.KMeans(restarts=3), rng=0)
     assert rule.sum_of_squares < 1.005 * paper.kmeans_squares(x, 130, 1, np.random.default_rng(0))
+
+
+@pytest.mark.parametrize(("n", "p"), [(400, 150), (90, 300)])
+def test_pca_matches_the_paper_on_wide_tables(n, p):
+    x = np.random.default_rng(p).random((n, p))
+    assert_same_clusters(co.build_rule(x, 12, method="pca"), paper.pca(x, 12))

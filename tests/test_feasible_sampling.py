@@ -7,7 +7,7 @@ from scipy.special import gammaln
 from threadpoolctl import threadpool_limits
 
 import collocus as co
-from collocus.regions.generated import generated_set
+from collocus.regions.generated import generated_set, two_pieces
 from laws import by_rejection, has_moments, same_law, worst_z
 
 N = 20_000
@@ -102,20 +102,6 @@ def test_the_volume_is_unbiased():
     found = [ball(12, 0.3).volume(points=4000, rng=seed) for seed in range(12)]
     misses = [(volume.log_value - exact) / volume.relative_error for volume in found]
     assert abs(np.mean(misses)) < 1
-
-
-def two_pieces(d, thin):
-    """t in [-0.375, 0.175] with |t| >= 0.125, in a turned box: shares of 5/6 and 1/6."""
-    turn, names = np.linalg.qr(np.random.default_rng(d).normal(size=(d, d)))[0], list(cube(d))
-    gap = co.Quadratic(names, np.outer(np.r_[0, turn[0]], np.r_[0, turn[0]]))
-    constraints = [
-        co.Constraint("gap", gap, 0.125**2, None),
-        co.Constraint("t", co.Linear(names, turn[0]), -0.375, 0.175),
-    ]
-    constraints += [
-        co.Constraint(f"s{j}", co.Linear(names, turn[j]), -thin, thin) for j in range(1, d)
-    ]
-    return co.FeasibleSet(cube(d), constraints), turn[0]
 
 
 @pytest.mark.parametrize(("d", "thin"), [(2, 0.1), (5, 0.01), (10, 0.1), (10, 0.002)])

@@ -190,3 +190,8 @@ def test_a_stray_quote_does_not_swallow_rows(tmp_path, notes, separator):
 def test_names_that_are_numbers_are_not_taken_for_data(tmp_path):
     with pytest.raises(InputError, match="--header 1 or --header 0"):
         load(tmp_path, "\n".join(["site,10,50", *LABELLED]))
+
+
+def test_lines_may_be_longer_than_the_csv_module_allows(tmp_path):
+    (tmp_path / "t.csv").write_text((",".join(["0." + "5" * 700] * 200) + "\n") * 2)
+    assert len(read_table(tmp_path / "t.csv").columns) == 200

@@ -55,6 +55,8 @@ def _width(row: list[str], columns: int) -> int:
 
 def _split(line: str, delimiter: str) -> list[str]:
     line = re.sub(r"\s+", " ", line.strip()) if delimiter == " " else line
+    if '"' not in line or len(line) > csv.field_size_limit():
+        return [cell.lstrip(" ") for cell in line.split(delimiter)] if line else []
     return next(csv.reader([line], delimiter=delimiter, skipinitialspace=True), [])
 
 

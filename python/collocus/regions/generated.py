@@ -1,12 +1,12 @@
-"""Generated feasible sets, to stand in for problems that are not public."""
+"""Generated feasible sets: stand-ins for problems that are not public, and one with a known law."""
 
 from __future__ import annotations
 
 import numpy as np
 
-from collocus._types import Seed, as_count, as_seed
+from collocus._types import Floats, Seed, as_count, as_seed
 from collocus.regions.feasible import FeasibleSet
-from collocus.regions.models import Constraint, Quadratic
+from collocus.regions.models import Constraint, Linear, Quadratic
 
 
 def generated_set(variables: int, experiments: int, *, rng: Seed = 0) -> FeasibleSet:
@@ -23,3 +23,19 @@ def generated_set(variables: int, experiments: int, *, rng: Seed = 0) -> Feasibl
         value = float(model(truth[own]))
         constraints.append(Constraint(f"e{e}", model, value - below, value + above))
     return FeasibleSet(dict.fromkeys(names, (-1.0, 1.0)), constraints)
+
+
+def two_pieces(variables: int, half_width: float) -> tuple[FeasibleSet, Floats]:
+    """A turned box with a gap, and its long axis, on whose negative side lie 5/6 of the volume."""
+    d = as_count(variables, "variables")
+    names = [f"x{j}" for j in range(d)]
+    along, *across = np.linalg.qr(np.random.default_rng(d).normal(size=(d, d)))[0]
+    constraints = [
+        Constraint("gap", Quadratic(names, np.outer(np.r_[0, along], np.r_[0, along])), 0.125**2),
+        Constraint("ends", Linear(names, along), -0.375, 0.175),
+    ]
+    constraints += [
+        Constraint(f"side {j}", Linear(names, axis), -half_width, half_width)
+        for j, axis in enumerate(across)
+    ]
+    return FeasibleSet(dict.fromkeys(names, (-1.0, 1.0)), constraints), along

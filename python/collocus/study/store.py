@@ -11,7 +11,7 @@ import sqlite3
 from collections.abc import Iterator, Sequence
 from contextlib import ExitStack, closing, contextmanager
 from dataclasses import replace
-from functools import cached_property
+from functools import cache, cached_property
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -178,10 +178,8 @@ class Store:
                           FROM failures GROUP BY node, replicate) USING (node, replicate)
                WHERE outputs IS NULL AND position IS NOT NULL ORDER BY tries, node, replicate"""
         )
-        return [
-            (Run(n, r, seed, tuple(json.loads(x)), json.loads(s)), strikes)
-            for n, r, seed, x, s, strikes in rows
-        ]
+        parsed = cache(lambda x, s: (tuple(json.loads(x)), json.loads(s)))  # Replicates share them.
+        return [(Run(n, r, seed, *parsed(x, s)), strikes) for n, r, seed, x, s, strikes in rows]
 
     def layout(self) -> dict[str, tuple[int, ...]]:
         """Each output's shape, which the first result fixes. Empty until then."""
@@ -272,6 +270,9 @@ class Store:
 
     def last_failure(self, node: int) -> str:
         return [message for number, _, message in self.failures() if number == node][-1]
+
+    def runs(self) -> int:
+        return int(self.db.execute("SELECT count(*) FROM runs").fetchone()[0])
 
     def finished(self) -> int:
         return int(self.db.execute("SELECT count(outputs) FROM runs").fetchone()[0])

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+import sys
 import weakref
 from collections.abc import Callable, Iterator, Mapping
 from concurrent.futures import Executor
@@ -34,6 +35,7 @@ if TYPE_CHECKING:
 Simulator: TypeAlias = Callable[..., object] | Program | None
 
 MAX_RUNS = 1_000_000
+_QUICK_LIST = 50_000  # Runs that can be listed within a second.
 
 
 @dataclass(frozen=True)
@@ -158,7 +160,9 @@ class Study:
             try:
                 yield store
             finally:
-                publish(store, self.folder)
+                # Ctrl-C must not wait for a long list to be written; the next command writes it.
+                if not isinstance(sys.exception(), KeyboardInterrupt) or store.runs() < _QUICK_LIST:
+                    publish(store, self.folder)
 
     @cached_property
     def samples(self) -> Floats:

@@ -3,6 +3,7 @@
 
 #include <atomic>
 #include <chrono>
+#include <cstddef>
 #include <functional>
 #include <stdexcept>
 #include <utility>
@@ -75,6 +76,11 @@ class ProgressScope {
 
 /// Gives the caller a chance to cancel.
 inline void poll() { ProgressScope::poll(); }
+
+/// The same, once in a million turns of a tight loop.
+inline void poll_at(std::ptrdiff_t turn) {
+  if (turn % (1 << 20) == 0) poll();
+}
 
 template <class Count, class Total>
 void report(const char* stage, Count done, Total total) {

@@ -6,7 +6,7 @@
 
 #include <algorithm>
 #include <cmath>
-#include <collocus/core/parallel.hpp>
+#include <collocus/core/dense.hpp>
 #include <collocus/core/random.hpp>
 #include <collocus/regions/errors.hpp>
 #include <vector>
@@ -52,10 +52,14 @@ inline void check_polytope(const Polytope& polytope) {
 struct Guess {
   Vector point;
   Vector scale;
+  Vector entries;  ///< How many variables each row has.
 
-  Guess(const Matrix& a, const Vector& b) : point(a.cols()), scale(a.cols()) {
-    const Eigen::ArrayX<Index> entries = (a.array() != 0).rowwise().count();
+  Guess(const Eigen::Ref<const Matrix>& a, const Vector& b)
+      : point(a.cols()), scale(a.cols()), entries(by_rows(a, [](const auto& rows) {
+          return (rows.array() != 0).template cast<double>().rowwise().sum().eval();
+        })) {
     for (Index j = 0; j < a.cols(); ++j) {
+      poll();
       double low = -largest_value;
       double high = largest_value;
       std::vector<double> reaches;
@@ -92,11 +96,17 @@ class FlatSet {
     const Index equalities = polytope.a_eq.rows();
     // The last n rows say -x <= 0, and so track each variable as a function of the free ones.
     rows_ = Matrix::Zero(m + equalities + n, n + 1);
-    if (m > 0) rows_.topRows(m) << polytope.a.take(finite), polytope.b.take(finite);
+    parallel_blocks(
+        m, 256,
+        [&](Index begin, Index size) {
+          const Eigen::Map<const Labels> some(&finite[begin], size);
+          rows_.middleRows(begin, size) << polytope.a.take(some), polytope.b.take(some);
+        },
+        m * n > 100'000);
     if (equalities > 0)
       rows_.middleRows(m, equalities) << polytope.a_eq.copy(), polytope.b_eq.copy();
     rows_.bottomRows(n).diagonal().setConstant(-1);
-    const Vector largest = rows_.leftCols(n).cwiseAbs().rowwise().maxCoeff();
+    const Vector largest = largest_entries();
     // Powers of two scale the rows without rounding.
     rows_ = largest
                 .unaryExpr([](double x) {
@@ -104,6 +114,7 @@ class FlatSet {
                 })
                 .asDiagonal() *
             rows_;
+    poll();
     sizes_ = rows_.cwiseAbs();
     for (Label i = 0; i < m; ++i) inequalities_.push_back(i);
     for (Label j = 0; j < n; ++j) free_.push_back(j);
@@ -113,7 +124,10 @@ class FlatSet {
   }
 
   /// The inequalities that remain, on the free variables.
-  [[nodiscard]] Matrix a() const { return rows_(inequalities_, free_); }
+  [[nodiscard]] Matrix a() const {
+    poll();
+    return rows_(inequalities_, free_);
+  }
   [[nodiscard]] Vector b() const { return rows_.col(last())(inequalities_); }
 
   /// The size of the terms that were summed to give each entry of b, which sets its rounding.
@@ -136,6 +150,11 @@ class FlatSet {
   [[nodiscard]] Index last() const { return rows_.cols() - 1; }
 
   static constexpr const char* conflict = "the region is empty: its constraints conflict";
+
+  [[nodiscard]] Vector largest_entries() const {
+    return by_rows(rows_.leftCols(last()),
+                   [](const auto& rows) { return rows.cwiseAbs().rowwise().maxCoeff().eval(); });
+  }
 
   void substitute(Index e) {
     // Solving for the widest variable keeps the narrow ones from drowning in its rounding.
@@ -173,7 +192,7 @@ class FlatSet {
   void tidy() {
     Random random(0);
     const Vector probe = Vector::NullaryExpr(last(), [&] { return random.uniform() - 0.5; });
-    const Vector norms = rows_.leftCols(last()).cwiseAbs().rowwise().maxCoeff();
+    const Vector norms = largest_entries();
     const Vector keys =
         (rows_.leftCols(last()) * probe).cwiseQuotient(norms.cwiseMax(1 / largest_value));
     std::sort(inequalities_.begin(), inequalities_.end(),

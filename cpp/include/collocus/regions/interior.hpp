@@ -5,9 +5,9 @@
 // else conflict. Every test is relative, and the steps do not depend on the variables' units.
 #pragma once
 
-#include <Eigen/Cholesky>
 #include <algorithm>
 #include <collocus/core/cloud.hpp>
+#include <collocus/core/dense.hpp>
 #include <collocus/regions/flat.hpp>
 #include <limits>
 #include <vector>
@@ -34,12 +34,13 @@ class CentreSearch {
     point_ = guess.point;
     shape_ = guess.scale.asDiagonal();
     const Vector slack = b_ - a_ * point_;
-    const Vector natural = (a_ * guess.scale.asDiagonal()).rowwise().stableNorm().cwiseMax(-slack);
+    const Vector natural = by_rows(a_, [&](const auto& rows) {
+                             return (rows * guess.scale.asDiagonal()).rowwise().stableNorm().eval();
+                           }).cwiseMax(-slack);
     loosening_ = (slack.array() > 1e-3 * natural.array()).select(0.0, natural - slack);
     first_slack_ = slack + loosening_;
     // A row with one variable is computed almost exactly, so a thinner gap is still real.
-    resolution_ = ((a_.array() != 0).rowwise().count() == 1)
-                      .select(Vector::Constant(b_.size(), 5e-16), 3e-14);
+    resolution_ = (guess.entries.array() == 1).select(Vector::Constant(b_.size(), 5e-16), 3e-14);
   }
 
   /// Ends at the centre and returns nothing, or returns the rows that turned out to be tight.
@@ -89,7 +90,10 @@ class CentreSearch {
         reach.maxCoeff() > 1e150)
       throw unbounded();
     const Vector noise =
-        resolution_.cwiseProduct(b_sizes_ + a_.cwiseAbs() * reach) + 1e-24 * first_slack_;
+        resolution_.cwiseProduct(
+            b_sizes_ +
+            by_rows(a_, [&](const auto& rows) { return (rows.cwiseAbs() * reach).eval(); })) +
+        1e-24 * first_slack_;
     std::vector<Label> tight;
     if ((slack.array() > noise.array()).all()) return tight;
     // Rounding can also overtake a slack because the point has run away along an open direction.
@@ -112,17 +116,18 @@ class CentreSearch {
         [&](Matrix& sum, Index begin, Index size) {
           auto part = scaled.middleRows(begin, size);
           part.noalias() = a_.middleRows(begin, size) * shape_.triangularView<Eigen::Upper>();
+          poll();
           part = slack.segment(begin, size).cwiseInverse().asDiagonal() * part;
           sum.selfadjointView<Eigen::Lower>().rankUpdate(part.transpose());
         });
     // Where the ridge matters, the ellipsoid is not yet the barrier's, and grows on the next step.
     const Vector ridge = (1e-12 * curvature.diagonal()).cwiseMax(1e-24);
     curvature.diagonal() += ridge;
-    const Eigen::LLT<Eigen::Ref<Matrix>> factor(curvature);
+    const Eigen::LLT<Matrix> factor = cholesky(std::move(curvature));
     if (factor.info() != Eigen::Success) throw unbounded();
-    settled_ = (curvature.diagonal().array().square() > 1e4 * ridge.array()).all();
+    settled_ = (factor.matrixLLT().diagonal().array().square() > 1e4 * ridge.array()).all();
     for (Matrix* m : {&shape_, &scaled}) {
-      parallel_blocks(m->rows(), block_rows, [&](Index begin, Index size) {
+      parallel_blocks(m->rows(), block_rows / 4, [&](Index begin, Index size) {
         factor.matrixU().solveInPlace<Eigen::OnTheRight>(m->middleRows(begin, size));
       });
     }

@@ -2,7 +2,7 @@
 #pragma once
 
 #include <Eigen/Cholesky>
-#include <Eigen/Eigenvalues>
+#include <collocus/core/dense.hpp>
 #include <collocus/rules/kernel_function.hpp>
 #include <collocus/rules/spread.hpp>
 #include <collocus/rules/subsample.hpp>
@@ -43,7 +43,7 @@ class Standardised {
   /// Coordinates in which the population has mean 0 and covariance I.
   [[nodiscard]] Matrix whitened(const Cloud<double>& cloud) const {
     if (rank() == 0) return Matrix::Zero(cloud.rows(), 0);
-    return (cloud.points().rowwise() - mean_) * whitening_;
+    return product(cloud.points().rowwise() - mean_, whitening_);
   }
 
   /// From 1 and the whitened coordinates (across) to 1 and the standard ones (down).
@@ -80,7 +80,7 @@ class Standardised {
 
   void whiten(const Matrix& covariance) {
     constexpr double rounding = 1e-14;  // Of the covariance, whose trace is 1.
-    const Eigen::SelfAdjointEigenSolver<Matrix> solver(covariance);
+    const auto solver = eigensystem(covariance);
     const Index rank = (solver.eigenvalues().array() > rounding).count();
     deviations_ = solver.eigenvalues().tail(rank).reverse().cwiseSqrt();
     whitening_ = solver.eigenvectors().rightCols(rank).rowwise().reverse() *

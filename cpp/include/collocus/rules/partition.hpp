@@ -5,6 +5,7 @@
 #include <cmath>
 #include <collocus/core/parallel.hpp>
 #include <collocus/rules/embedding.hpp>
+#include <collocus/rules/principal_axis.hpp>
 #include <collocus/rules/spread.hpp>
 #include <queue>
 #include <utility>
@@ -27,7 +28,7 @@ class Partition {
     double mass = 0;
     Vector mean;
     double squares = 0;   ///< Zero once the cluster cannot be split.
-    Matrix scatter;       ///< Empty when it has to be measured from the rows.
+    Matrix scatter;       ///< Empty for a small cluster, or until it is measured from the rows.
     double measured = 0;  ///< The last directly measured sum of squares that `scatter` came from.
 
     /// The sum of squares per point, which ranks clusters for splitting.
@@ -54,7 +55,7 @@ class Partition {
   /// becomes the last cluster. False if the rows are too close to separate.
   bool split(Index c) {
     Cluster& parent = clusters_[c];
-    if (parent.scatter.size() == 0) measure(parent, parent.mean);
+    if (parent.scatter.size() == 0 && !is_small(parent)) measure(parent, parent.mean);
     if (parent.squares == 0) return false;
     auto [low, high] = cut(parent);
     if (low.rows == 0 || high.rows == 0) {
@@ -64,9 +65,9 @@ class Partition {
     Cluster& smaller = low.rows < high.rows ? low : high;
     Cluster& larger = low.rows < high.rows ? high : low;
     measure(smaller, parent.mean);
-    if (!subtract(parent, smaller, larger)) measure(larger, parent.mean);
-    parent = trimmed(std::move(low));
-    clusters_.push_back(trimmed(std::move(high)));
+    if (is_small(smaller) || !subtract(parent, smaller, larger)) measure(larger, parent.mean);
+    parent = std::move(low);
+    clusters_.push_back(std::move(high));
     return true;
   }
 
@@ -142,10 +143,44 @@ class Partition {
     cluster.segments.push_back(segment);
   }
 
-  /// Small clusters do not keep a matrix, so that all the matrices together stay below the data.
-  [[nodiscard]] Cluster trimmed(Cluster cluster) const {
-    if (cluster.rows < 2 * cloud_.dimensions()) cluster.scatter.resize(0, 0);
-    return cluster;
+  /// Small clusters have no matrix, so that all the matrices together stay below the data.
+  [[nodiscard]] bool is_small(const Cluster& cluster) const {
+    return cluster.rows < cloud_.dimensions();
+  }
+
+  /// A small cluster's rows less a point, each times the root of its mass, which is in a last
+  /// column.
+  [[nodiscard]] RowMatrix gaps_from(const Cluster& cluster, const Vector& origin) const {
+    RowMatrix gaps(cluster.rows, origin.size() + 1);
+    Index at = 0;
+    for (const auto [begin, size] : cluster.segments) {
+      const auto root = root_.segment(begin, size);
+      gaps.middleRows(at, size) << root.asDiagonal() *
+                                       (cloud_.points().middleRows(begin, size).rowwise() -
+                                        origin.transpose()),
+          root;
+      at += size;
+    }
+    return gaps;
+  }
+
+  [[nodiscard]] Vector axis_of(const Cluster& cluster) const {
+    const Index d = cloud_.dimensions();
+    if (!is_small(cluster)) {
+      const Matrix whole = cluster.scatter.selfadjointView<Eigen::Lower>();
+      return principal_axis(d, whole.trace(),
+                            [&](const auto& v, Vector& out) { out.noalias() = whole * v; });
+    }
+    const RowMatrix gaps = gaps_from(cluster, cluster.mean);
+    return principal_axis(d, gaps.leftCols(d).squaredNorm() + (1 / largest_value),
+                          [&](const auto& v, Vector& out) {
+                            // A few rows at a time stay in cache between their two products.
+                            out = parallel_sum(cluster.rows, 32, Vector::Zero(d).eval(),
+                                               [&](Vector& sum, Index begin, Index size) {
+                                                 const auto rows = gaps.block(begin, 0, size, d);
+                                                 sum.noalias() += rows.transpose() * (rows * v);
+                                               });
+                          });
   }
 
   [[nodiscard]] bool worth_threads(const Cluster& cluster) const {
@@ -167,6 +202,16 @@ class Partition {
   }
 
   void measure(Cluster& cluster, Vector origin) const {
+    if (is_small(cluster)) {
+      const RowMatrix both = gaps_from(cluster, origin);
+      const auto gaps = both.leftCols(origin.size());
+      const Vector root = both.rightCols(1);
+      cluster.mass = root.squaredNorm();
+      const RowVector step = root.transpose() * gaps / cluster.mass;
+      cluster.mean = origin + step.transpose();
+      cluster.squares = cluster.rows > 1 ? (gaps - root.lazyProduct(step)).squaredNorm() : 0;
+      return;
+    }
     // A second pass about the true mean recovers the digits of a tight cluster far from `origin`.
     for (int pass = 0; pass < 2; ++pass) {
       const Moments sum = moments(cluster, origin);
@@ -194,7 +239,7 @@ class Partition {
   }
 
   std::pair<Cluster, Cluster> cut(const Cluster& parent) {
-    const Vector axis = principal_axis(parent.scatter);
+    const Vector axis = axis_of(parent);
     // Rows on the plane, as in gridded data, all go one way whatever the rounding.
     const double level = axis.dot(parent.mean) + (1e-10 * std::sqrt(parent.spread()));
     std::vector<Index> below(parent.segments.size());

@@ -128,6 +128,7 @@ inline Labels first_occurrences(const Samples& samples, const Hashes& hashes) {
   };
   std::vector<Index> starts(tables + 2, 0);
   for (Index i = 0; i < n; ++i) ++starts[table_of(i) + 2];
+  poll();
   for (Index t = 2; t < tables + 2; ++t) starts[t] += starts[t - 1];
   struct Entry {
     std::uint32_t hash;
@@ -136,6 +137,7 @@ inline Labels first_occurrences(const Samples& samples, const Hashes& hashes) {
   Eigen::Matrix<std::uint64_t, Eigen::Dynamic, 1> entries(n);  // Low hash bits, then the row.
   Labels first(n);
   for (Index i = 0; i < n; ++i) {
+    poll_at(i);
     entries[starts[table_of(i) + 1]++] = (hashes[i] << 32U) | static_cast<std::uint64_t>(i);
     first[i] = weight_of(samples, i) > 0 ? static_cast<Label>(i) : -1;
   }
@@ -201,6 +203,7 @@ inline Census take_census(const Samples& samples) {
     size = 0;
   }
   for (Index i = 0; i < n; ++i) {
+    poll_at(i);
     const Label first = census.member[i];
     if (first < 0) continue;
     const Label stratum = stratum_of(samples.strata, i);

@@ -1,11 +1,8 @@
-// The mean and scatter of a set of rows, and the direction in which they spread most.
+// The mean and scatter of a set of rows.
 #pragma once
 
-#include <Eigen/Cholesky>
-#include <Eigen/Eigenvalues>
 #include <algorithm>
 #include <collocus/core/cloud.hpp>
-#include <collocus/core/random.hpp>
 
 namespace collocus::detail {
 
@@ -48,22 +45,5 @@ struct Moments {
   /// The lower triangle of the weighted scatter about the rows' own mean.
   [[nodiscard]] Matrix scatter() const { return second - first * (first.transpose() / mass); }
 };
-
-/// The top eigenvector of a scatter matrix (lower triangle), its largest entry positive. Inverse
-/// iteration from the eigenvalue costs a fifth of finding all the eigenvectors.
-inline Vector principal_axis(const Matrix& scatter) {
-  constexpr double shift = 1e-11;  // Above the eigenvalue's rounding error, far below any real gap.
-  const Index d = scatter.rows();
-  const Matrix scaled = scatter / scatter.trace();
-  const double top =
-      Eigen::SelfAdjointEigenSolver<Matrix>(scaled, Eigen::EigenvaluesOnly).eigenvalues()[d - 1];
-  const Eigen::LLT<Matrix> factor((Matrix::Identity(d, d) * top * (1 + shift)) - scaled);
-  Random random(0);
-  Vector axis = Vector::NullaryExpr(d, [&] { return random.uniform(); });
-  for (int pass = 0; pass < 3; ++pass) axis = factor.solve(axis).normalized();
-  Index largest = 0;
-  axis.cwiseAbs().maxCoeff(&largest);
-  return axis[largest] < 0 ? Vector(-axis) : axis;
-}
 
 }  // namespace collocus::detail

@@ -3,6 +3,7 @@
 
 #include <algorithm>
 #include <collocus/core/checks.hpp>
+#include <collocus/core/progress.hpp>
 #include <collocus/core/random.hpp>
 #include <collocus/core/types.hpp>
 #include <utility>
@@ -19,6 +20,7 @@ struct Subsample {
 inline double chance_factor(const Vector& size, Index count) {
   double factor = real(count) / size.sum();
   for (Index certain = 0; certain < count;) {  // Each pass makes at least one more row certain.
+    poll();
     Index found = 0;
     double rest = 0;
     for (const double s : size) {
@@ -48,6 +50,7 @@ inline Subsample draw_subsample(const Vector& mass, const Vector& size, Index co
   };
   double cutoff = largest_value;
   for (Index i = 0; i < n; ++i) {
+    poll_at(i);
     const double chance = std::clamp(size[i] * factor, 1e-200, 1.0);
     const double u = random.uniform();
     if (u * (1 - chance) > cutoff * (1 - u) * chance) continue;

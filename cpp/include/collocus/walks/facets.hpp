@@ -26,13 +26,15 @@ struct Facets {
   Floats b;
 
   Facets(const Matrix& rows, const Vector& bounds, const Frame& frame, bool cache)
-      : exact_a(rows * frame.axes) {
+      : exact_a(product(rows, frame.axes)) {
     const Vector scale = exact_a.rowwise().norm().cwiseInverse();
     exact_a = scale.asDiagonal() * exact_a;
     exact_b = scale.cwiseProduct(bounds - rows * frame.centre);
     const Index m = rows.rows();
+    poll();
     a = Eigen::MatrixXf::Zero(ceil_div(m, 2 * P::size) * 2 * P::size, rows.cols());
     a.topRows(m) = exact_a.cast<float>();
+    poll();
     normals = a.transpose();
     b = Floats::Ones(a.rows());
     b.head(m) = exact_b.cwiseMin(1e30).cast<float>();

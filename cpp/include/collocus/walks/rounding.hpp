@@ -1,8 +1,6 @@
 // Warm-up: finding a frame in which the region has mean 0 and covariance I.
 #pragma once
 
-#include <Eigen/Cholesky>
-#include <Eigen/Eigenvalues>
 #include <algorithm>
 #include <array>
 #include <collocus/walks/walk.hpp>
@@ -22,11 +20,10 @@ struct CrossCovariance {
     std::array<Vector, 2> variances;
     parallel_for(2, [&](Index h) {
       const auto own = centred.middleRows(h * half, half);
-      const Matrix axes =
-          Eigen::SelfAdjointEigenSolver<Matrix>(own.transpose() * own).eigenvectors();
-      poll();
-      variances[h] = (centred.middleRows((1 - h) * half, half) * axes).cwiseAbs2().colwise().mean();
-      estimates[h] = axes * variances[h].asDiagonal() * axes.transpose();
+      const Matrix axes = eigensystem(product(own.transpose(), own)).eigenvectors();
+      variances[h] =
+          product(centred.middleRows((1 - h) * half, half), axes).cwiseAbs2().colwise().mean();
+      estimates[h] = product(Matrix(axes * variances[h].asDiagonal()), axes.transpose());
     });
     covariance = (estimates[0] + estimates[1]) / 2;
     least = (variances[0] + variances[1]).minCoeff() / 2;
@@ -53,7 +50,7 @@ Frame round_region(Chains& chains, Frame frame, const WarmUp& warm_up) {
     CrossCovariance seen(points);
     if (seen.greatest == 0) break;  // Frozen; the pilot run will say so.
     seen.covariance.diagonal().array() += 1e-10 * seen.greatest;
-    frame = frame.after({mean, seen.covariance.llt().matrixL()});
+    frame = frame.after({mean, cholesky(seen.covariance).matrixL()});
     if (round > 0 && seen.greatest < mild * seen.least && seen.greatest < mild) break;
   }
   return frame;

@@ -1,10 +1,9 @@
 // What the driver knows of a walk, and the chains that run one.
 #pragma once
 
-#include <Eigen/LU>
 #include <algorithm>
 #include <atomic>
-#include <collocus/core/parallel.hpp>
+#include <collocus/core/dense.hpp>
 #include <collocus/core/random.hpp>
 #include <collocus/walks/diagnostics.hpp>
 #include <functional>
@@ -22,13 +21,13 @@ struct Frame {
   static Frame identity(Index d) { return {Vector::Zero(d), Matrix::Identity(d, d)}; }
 
   [[nodiscard]] Frame inverse() const {
-    const Matrix back = axes.partialPivLu().inverse();
+    const Matrix back = inverse_of(axes);
     return {-back * centre, back};
   }
 
   /// This map, applied after `inner`.
   [[nodiscard]] Frame after(const Frame& inner) const {
-    return {centre + axes * inner.centre, axes * inner.axes};
+    return {centre + axes * inner.centre, product(axes, inner.axes)};
   }
 };
 
@@ -119,7 +118,7 @@ class Chains {
 
   /// Where the chains are, in a frame's coordinates.
   [[nodiscard]] Matrix starts(const Frame& frame) const {
-    return frame.axes.partialPivLu().solve(points_.colwise() - frame.centre);
+    return lower_upper(frame.axes).solve(points_.colwise() - frame.centre);
   }
 
   /// Keeps n points, `thin` steps apart, as `output` maps them from the plan's coordinates.

@@ -3,16 +3,14 @@
 python benchmarks/accuracy.py [seed]
 """
 
-import math
 import sys
 
 import numpy as np
-import pyrecombine
 
 import collocus as co
 import functions
 from collocus import genz
-from common import DATASETS, heading, row
+from common import DATASETS, heading, recombination, row
 
 K, DIMENSIONS, DRAWS = 50, (2, 4, 8, 16), 20
 FAMILIES = genz.FAMILIES | functions.OTHERS
@@ -23,12 +21,6 @@ def geometric(values):
     return np.exp(np.log(values).mean())
 
 
-def recombination(x):
-    degree = max(d for d in range(1, K) if math.comb(x.shape[1] + d, d) <= K)
-    rows, weights = pyrecombine.recombine(x, degree=degree)
-    return x[rows], weights / weights.sum()
-
-
 def measure(x, seed):
     """Median errors by method and family, and error bars over true errors."""
     drawn = [functions.draw(family, x.shape[1], DRAWS, seed) for family in FAMILIES.values()]
@@ -37,7 +29,7 @@ def measure(x, seed):
     )
     ours, pca = co.build_rule(x, K), co.build_rule(x, K, method="pca")
     finer = ours.refine(K)
-    rules = [(r.nodes, r.weights) for r in (ours, finer, pca)] + [recombination(x)]
+    rules = [(r.nodes, r.weights) for r in (ours, finer, pca)] + [recombination(x, K)]
     errors = [
         np.median(np.abs([w @ f(nodes) for f in drawn] / truth - 1), axis=1) for nodes, w in rules
     ]

@@ -7,7 +7,7 @@ import numpy as np
 from sklearn.cluster import BisectingKMeans, KMeans
 
 import collocus as co
-from common import DATASETS, best_time, duration, heading, row
+from common import DATASETS, best_time, duration, heading, recombination, row
 
 
 def faiss_kmeans(x, k):
@@ -36,12 +36,21 @@ def compare(label, x, k):
         excess,
         beside(ours("pca")[0], bisecting),
         beside(ours("rsc")[0], one),
-        beside(ours("kernel")[0], one),
+        beside(kernel := ours("kernel")[0], one),
+        f"{best_time(lambda: recombination(x, k), 5, 1.0)[0] / kernel:.1f}x" if k <= 50 else "",
     )
 
 
 def main(part="all"):
-    heading("table", "k-means, 5 restarts", "its sum of squares", "PCA", "RSC", "kernel")
+    heading(
+        "table",
+        "k-means, 5 restarts",
+        "its sum of squares",
+        "PCA",
+        "RSC",
+        "kernel",
+        "to pyrecombine",
+    )
     if part != "shapes":
         for name, generate in DATASETS.items():
             for p in (2, 8, 16):

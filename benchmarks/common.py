@@ -1,5 +1,6 @@
 """Timing and table helpers for the benchmarks."""
 
+import math
 import time
 import warnings
 
@@ -30,6 +31,15 @@ def effective_draws(points, chains):
     x = points[:, points.std(axis=0) > 0]
     x = np.hstack([x, (x - x.mean(axis=0)) ** 2])
     return min(float(arviz.ess(column.reshape(chains, -1), method="mean")) for column in x.T)
+
+
+def recombination(x, k):
+    """pyrecombine's nodes and weights, of the highest degree that fits in k runs."""
+    import pyrecombine
+
+    degree = max(d for d in range(1, k) if math.comb(x.shape[1] + d, d) <= k)
+    rows, weights = pyrecombine.recombine(x, degree=degree)
+    return x[rows], weights / weights.sum()
 
 
 def duration(seconds):

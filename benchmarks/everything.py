@@ -15,83 +15,9 @@ from pathlib import Path
 import numpy as np
 
 import collocus as co
+from features import COMMANDS, PYTHON
 
 SCALES = (0.01, 1, 10)
-RULE = "rule = co.build_rule(x, 60); y = np.linalg.norm(rule.nodes, axis=1)"
-ESTIMATE = RULE + "; est = rule.estimate(y)"
-SET = "from collocus.regions.generated import generated_set; F = generated_set(12, 40, rng=5)"
-POLYTOPE = "P = co.Polytope(rng.normal(size=(120, 20)), np.ones(120))"
-SKLEARN = "from sklearn.cluster import BisectingKMeans, KMeans"
-# Name: set-up, the timed statement, and the peer's set-up and statement if there is one.
-PYTHON = {
-    "kernel rule": ("", "co.build_rule(x, 60)", SKLEARN, "KMeans(60, n_init=1).fit(x)"),
-    "pca rule": ("", "co.build_rule(x, 60, method='pca')", SKLEARN, "BisectingKMeans(60).fit(x)"),
-    "kmeans rule": (
-        "",
-        "co.build_rule(x, 60, method=co.KMeans(1))",
-        SKLEARN,
-        "KMeans(60, n_init=1).fit(x)",
-    ),
-    "rsc rule": ("", "co.build_rule(x, 60, method='rsc')"),
-    "random rule": ("", "co.build_rule(x, 60, method='random')"),
-    "refine, replace": (RULE, "rule.refine(20).replace(0)"),
-    "preview": (RULE, "rule.preview()"),
-    "estimate": (RULE, "rule.estimate(y)"),
-    "estimate, n / 10 outputs": (
-        RULE,
-        "rule.estimate(np.sin(np.outer(y, np.linspace(0, 1, n // 10))))",
-    ),
-    "power_mean": (ESTIMATE, "est.power_mean(4)"),
-    "predict, quantile, exceedance": (
-        ESTIMATE,
-        "est.predict(x), est.quantile(0.5), est.exceedance(3)",
-    ),
-    "importance, table_error": (ESTIMATE, "est.importance(), est.table_error"),
-    "grid, reweighted": (
-        "g = co.grids.gauss_legendre(3, 6, bounds=(0, 4))",
-        "co.grids.reweight(g, x)",
-    ),
-    "compare": ("import pandas, scipy.linalg", "co.compare(x, co.genz.oscillatory, [20], seeds=1)"),
-    "propagate": ("co.Study", "co.propagate(np.linalg.norm, x, 60)"),
-    "sample a polytope": (POLYTOPE, "co.sample(P, n // 5)"),
-    "ess, rhat": (
-        POLYTOPE + "; d = co.sample(P, n // 5)",
-        "d.ess",
-        POLYTOPE
-        + (
-            "; import arviz; c = arviz.convert_to_dataset(co.sample(P, n // 5).points.reshape(4, "
-            "-1, 20))"
-        ),
-        "arviz.ess(c), arviz.rhat(c)",
-    ),
-    "fit_model, n / 10 runs": (
-        "co.fit_model",
-        "co.fit_model(list('abcdef'), x[: n // 10], x[: n // 10, 0] ** 3)",
-    ),
-    "contains": (SET, "F.contains(np.tile(x, 2) / 9)"),
-    "sample a feasible set": (SET, "co.sample(F, n // 5, 'billiard')"),
-    "sample by population": (SET, "co.sample(F, n // 5, 'population')"),
-    "volume": (SET, "F.volume(points=max(n // 6, 500))"),
-    "consistency, n / 2000 directions": (
-        SET + "; import scipy.sparse",
-        "F.consistency(), F.predict_many(rng.normal(size=(1 + n // 2000, 12)), cuts=0)",
-    ),
-}
-PEER_READER = (
-    "import pandas, sklearn.cluster as c; c.KMeans(60, n_init=1).fit(pandas.read_csv('t.csv'))"
-)
-COMMANDS = {
-    "rule": ("collocus rule t.csv -k 60 -o n.csv", f"python -c {shlex.quote(PEER_READER)}"),
-    "sample": ("collocus sample p.npz -n {draws} -o d.parquet",),
-    "sample, to CSV": ("collocus sample p.npz -n {draws} -o d.csv",),
-    "check": ("collocus check f.toml",),
-    "predict": ("collocus predict f.toml --draws {draws} -t x0",),
-    "init": ("collocus init s t.csv -k 60 --command 'echo {{{{x0}}}}'",),
-    "run": ("collocus run s",),
-    "refine": ("collocus refine s --extra 20",),
-    "collect": ("collocus collect s",),
-    "report": ("collocus report s",),
-}
 
 
 def measure(command, folder=None):
@@ -114,10 +40,13 @@ def measure(command, folder=None):
 def in_python(scale, set_up, statement):
     script = f"""import time, warnings, numpy as np, collocus as co
 warnings.simplefilter('ignore'); rng, n = np.random.default_rng(0), {int(1e5 * scale)}
-x = rng.lognormal(0, 0.5, (n, 6)); {set_up or "pass"}
+x = rng.lognormal(0, 0.5, (n, 6))
+{set_up}
+time.sleep(0.15)  # Until the BLAS threads that the imports started have stopped spinning.
 start = time.perf_counter(); {statement}; print(time.perf_counter() - start)"""
-    output, _, peak = measure([sys.executable, "-c", script])
-    return float(output), peak
+    with tempfile.TemporaryDirectory() as folder:
+        output, _, peak = measure([sys.executable, "-c", script], folder)
+    return float(output.split()[-1]), peak
 
 
 def cell(ours, peer=None):

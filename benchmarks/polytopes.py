@@ -160,7 +160,7 @@ def rounding():
         "stretched and turned": tangent_planes(100, 20, 30),
     }.items():
         timed = [
-            best_time(partial(co.sample, polytope, N, co.Auto(rounding=r), rng=1), 1)
+            best_time(partial(co.sample, polytope, N, co.Auto(rounding=r), rng=1), 3)
             for r in roundings
         ]
         row(name, *(f"{draws.ess.min() / seconds:,.0f}" for seconds, draws in timed))

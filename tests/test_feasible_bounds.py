@@ -281,3 +281,16 @@ def test_equalities_are_named_as_the_cause():
         co.FeasibleSet(SQUARE, [co.Constraint("e", X, 0.5, 0.5)]).consistency()
     with pytest.raises(co.ConvergenceError, match=r"no interior.*linear 0.*A_eq"):
         co.sample(co.FeasibleSet(SQUARE, linear=([[1, 1], [-1, -1]], [1, -1])), 10)
+
+
+def test_the_fit_error_is_the_worst_of_plain_refits():
+    rng = np.random.default_rng(0)
+    x, y = rng.random((9, 2)), rng.random(9)
+    z = np.c_[np.ones(9), x]
+    misses = [
+        z[i] @ np.linalg.lstsq(np.delete(z, i, 0), np.delete(y, i), rcond=None)[0] - y[i]
+        for i in range(9)
+    ]
+    assert co.fit_model(["a", "b"], x, y, kind="linear").error == pytest.approx(
+        np.abs(misses).max()
+    )

@@ -55,6 +55,8 @@ def in_order(points: Any, names: Sequence[str], what: str) -> Floats:
 
     Columns are matched by position only if one side has no names of its own.
     """
+    if type(points) is np.ndarray:
+        return as_floats(points, what)
     if hasattr(points, "iloc") and not is_frame(points) and any(n in points for n in names):
         points = points.to_dict()  # One row of a frame.
     if not (_is_draws(points) or is_frame(points) or isinstance(points, Mapping)):

@@ -118,16 +118,18 @@ class FeasibleSet:
     def black_boxes(self) -> list[Constraint]:
         return [c for c in self.constraints if isinstance(c.model, BlackBox)]
 
+    def _values(self, c: Constraint, points: Floats) -> Floats:
+        own = points.T[[self.problem.cube.positions[v] for v in c.model.variables]].T
+        try:
+            return np.asarray(c.model(own))
+        except InputError as error:
+            raise InputError(f"experiment {c.name!r}: {error}") from None
+
     def excess(self, points: Floats, constraints: Iterable[Constraint]) -> Floats:
         """For rows of points, how far each constraint is broken; 0 or less where it is met."""
         columns = [np.empty((len(points), 0))]
         for c in constraints:
-            try:
-                values = c.model(
-                    points[:, [self.problem.cube.positions[v] for v in c.model.variables]]
-                )
-            except InputError as error:
-                raise InputError(f"experiment {c.name!r}: {error}") from None
+            values = self._values(c, points)
             columns.append(
                 np.maximum(np.maximum(c.bounds[0] - values, values - c.bounds[1]), -1e100)[:, None]
             )
@@ -139,12 +141,17 @@ class FeasibleSet:
         return np.concatenate([self._inside(part) for part in parts]).reshape(x.shape[:-1])
 
     def _inside(self, rows: Floats) -> Flags:
-        cube = self.problem.cube
-        inside = np.asarray(((rows >= cube.low) & (rows <= cube.high)).all(axis=1))
+        cube, columns = self.problem.cube, np.ascontiguousarray(rows.T)
+        at = np.arange(len(rows))
+        passed = np.asarray(((rows >= cube.low) & (rows <= cube.high)).all(axis=1))
         for c in sorted(self.constraints, key=lambda c: isinstance(c.model, BlackBox)):
-            if inside.any():
-                inside[inside] = self.excess(rows if inside.all() else rows[inside], [c])[:, 0] <= 0
-        return inside
+            # A black box sees only points that pass the rest; a formula is cheaper than a copy.
+            if isinstance(c.model, BlackBox) or np.count_nonzero(passed) < 0.8 * len(at):
+                at, columns, passed = at[passed], columns.compress(passed, 1), passed[passed]
+            if len(at):
+                values, (lower, upper) = self._values(c, columns.T), c.bounds
+                passed &= (values >= lower) & (values <= upper)
+        return np.bincount(at[passed], minlength=len(rows)) > 0
 
     def without(self, *experiments: str | Iterable[str]) -> FeasibleSet:
         """The set with these experiments left out. Their models stay available to ``predict``."""

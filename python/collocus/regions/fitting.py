@@ -4,12 +4,13 @@ from __future__ import annotations
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 
 from collocus._points import as_points, checked_names
 from collocus._progress import progress
-from collocus._types import Floats, Seed, as_count, as_floats, as_list, as_seed
+from collocus._types import Flags, Floats, Seed, as_count, as_floats, as_list, as_seed
 from collocus.errors import ConvergenceError, InputError
 from collocus.regions import programs
 from collocus.regions.models import (
@@ -67,17 +68,40 @@ class _Fitter:
             if found is None:
                 raise ConvergenceError("the minimax fit failed; use loss='squares'")
             return np.asarray(found.x[1:])
-        if np.isinf(limits).all():
-            return np.asarray(np.linalg.lstsq(design, y, rcond=None)[0])
         from scipy.optimize import lsq_linear
 
         return np.asarray(lsq_linear(design, y, (-limits, limits), method="bvls").x)
+
+    @cached_property
+    def _factors(self) -> tuple[Floats, Floats]:
+        q, r = np.linalg.qr(self.terms)
+        return q, r
+
+    @property
+    def rank(self) -> int:
+        sizes = np.linalg.svd(self._factors[1], compute_uv=False)
+        return int(np.count_nonzero(sizes > sizes[0] * len(self.y) * np.finfo(float).eps))
+
+    @cached_property
+    def _least_squares(self) -> tuple[Floats, Floats]:
+        """The coefficients from all the runs, and the residuals."""
+        q, r = self._factors
+        shares = self.y @ q
+        return np.asarray(np.linalg.solve(r, shares), dtype=float), self.y - q @ shares
+
+    def held_out_misses(self, rows: Flags, limit: float) -> Floats:
+        if limit or self.minimax:
+            return self.misses(self.fit(~rows, limit), rows)
+        # Least squares need no refit. The ridge serves runs that alone fix a term.
+        q, residuals = self._factors[0][rows], self._least_squares[1][rows]
+        rest = np.eye(q.shape[1]) * (1 + 1e-10) - q.T @ q
+        return np.asarray(np.abs(residuals + q @ np.linalg.solve(rest, residuals @ q)))
 
     def fit(self, rows: object, limit: float) -> tuple[Floats, Floats]:
         terms, y, count = self.terms[rows], self.y[rows], self.terms.shape[1]  # type: ignore[call-overload]
         below, free = np.eye(1, count)[0], np.full(count, np.inf)
         if limit == 0:
-            return self._solve(terms, y, free), below
+            return self._solve(terms, y, free) if self.minimax else self._least_squares[0], below
         # Sanathanan and Koerner: linear fits of N - y D, each weighted by the last denominator.
         design, limits = (
             np.c_[terms, -y[:, None] * terms[:, 1:]],
@@ -129,11 +153,11 @@ def fit_model(
     if fixed := [name for name, (low, high) in prior.items() if low == high]:
         raise InputError(f"{fixed[0]!r} does not vary, so leave it out of the model")
     cube = Cube.of(prior)
-    z = np.c_[np.ones(n), cube.from_user(points)]
+    z = np.vstack([np.ones(n), cube.from_user(points).T])
     i, j = (index[: min(count, len(index))] for index in np.triu_indices(k + 1))
     middle, size = values.mean(), np.ptp(values) or 1.0
-    fitter = _Fitter(z[:, i] * z[:, j], (values - middle) / size, loss == "minimax")
-    if np.linalg.matrix_rank(fitter.terms) < len(i):
+    fitter = _Fitter((z[i] * z[j]).T, (values - middle) / size, loss == "minimax")
+    if fitter.rank < len(i):
         raise InputError(
             f"too few distinct runs: they do not vary {list(names)} enough to fix a {kind} model"
         )
@@ -157,9 +181,7 @@ def fit_model(
     with progress() as report:
         for fold in range(folds):
             report("checking the fit", fold / folds)
-            error = max(
-                error, fitter.misses(fitter.fit(fold_of != fold, limit), fold_of == fold).max()
-            )
+            error = max(error, fitter.held_out_misses(fold_of == fold, limit).max())
     scale = 1 / np.r_[1, cube.half]
     top, bottom = (
         matrix(c) * np.outer(scale, scale)

@@ -67,13 +67,14 @@ class Process {
     points.topRows(k) = design_->nodes.points();
     points.bottomRows(digest.points.rows()) = digest.points;
     const Vector error = (Vector(points.rows()) << -weights, digest.mass).finished();
-    const Vector smoothed = kernel_sums(covariance_, Cloud<double>(points), points, error);
-    const Matrix link = rotation_.transpose() * (smoothed.head(k).replicate(1, noise_.size()) -
-                                                 weights * noise_.transpose());
+    const Vector smoothed = kernel_sums(covariance_, design_->nodes, points, error);
+    const Matrix link = rotation_.transpose() *
+                        (smoothed.replicate(1, noise_.size()) - weights * noise_.transpose());
     correction_ = link.cwiseProduct(precision_);
-    variance_ = (error.dot(smoothed) + (noise_.array() * weights.squaredNorm()) -
-                 correction_.cwiseProduct(link).colwise().sum().transpose().array())
-                    .max(1e-17);
+    variance_ =
+        (kernel_energy(covariance_, points, error) + (noise_.array() * weights.squaredNorm()) -
+         correction_.cwiseProduct(link).colwise().sum().transpose().array())
+            .max(1e-17);
   }
 
   /// A row for each noise level, and a column for each output.

@@ -45,20 +45,46 @@ Matrix kernel_matrix(const Kernel& kernel, const Cloud<double>& cloud,
   return values;
 }
 
+/// For rows [begin, begin + size) of a cloud, the weighted sum of the kernel over some points.
+template <class Kernel>
+BlockArray kernel_block_sums(const Kernel& kernel, const Cloud<double>& cloud, Index begin,
+                             Index size, const Centres<double>& points, const Vector& weights,
+                             Index from, Index to) {
+  constexpr Index run = 64;  // Summing in runs keeps rounding near one unit in the last place.
+  BlockArray sums = BlockArray::Zero(size);
+  for (Index first = from; first < to; first += run) {
+    BlockArray part = BlockArray::Zero(size);
+    for (Index j = first; j < std::min(first + run, to); ++j) {
+      part += weights[j] * kernel_block(kernel, cloud, begin, size, points.row(j).data());
+    }
+    sums += part;
+  }
+  return sums;
+}
+
+/// w'Kw, from the lower triangle of the kernel matrix of the points.
+template <class Kernel>
+double kernel_energy(const Kernel& kernel, const Centres<double>& points, const Vector& weights) {
+  const Cloud<double> cloud(points);
+  const auto add = [&](long double& sum, Index begin, Index size) {
+    const auto over = [&](Index from, Index to) {
+      return kernel_block_sums(kernel, cloud, begin, size, points, weights, from, to);
+    };
+    const BlockArray sums = (2 * over(0, begin)) + over(begin, begin + size);
+    // The terms nearly cancel when the weights are a rule's error.
+    for (Index i = 0; i < size; ++i) sum += static_cast<long double>(weights[begin + i]) * sums[i];
+  };
+  return static_cast<double>(parallel_sum(cloud.rows(), 2 * row_padding, 0.0L, add));
+}
+
 /// For each row of a cloud, the weighted sum of the kernel over the points.
 template <class Kernel>
 Vector kernel_sums(const Kernel& kernel, const Cloud<double>& cloud, const Centres<double>& points,
                    const Vector& weights) {
-  constexpr Index run = 64;  // Summing in runs keeps rounding near one unit in the last place.
-  Vector sums = Vector::Zero(cloud.rows());
+  Vector sums(cloud.rows());
   parallel_blocks(cloud.rows(), block_rows / 2, [&](Index begin, Index size) {
-    for (Index first = 0; first < points.rows(); first += run) {
-      BlockArray part = BlockArray::Zero(size);
-      for (Index j = first; j < std::min(first + run, points.rows()); ++j) {
-        part += weights[j] * kernel_block(kernel, cloud, begin, size, points.row(j).data());
-      }
-      sums.segment(begin, size) += part.matrix();
-    }
+    sums.segment(begin, size) =
+        kernel_block_sums(kernel, cloud, begin, size, points, weights, 0, points.rows());
   });
   return sums;
 }

@@ -8,6 +8,7 @@ import pytest
 import collocus as co
 from collocus import datasets
 from collocus.io.outputs import read_outputs
+from collocus.study.runs import as_outputs
 
 X = pd.DataFrame(datasets.normal(500, 2, rng=0), columns=["a", "b"])
 
@@ -27,7 +28,8 @@ def type_in(loads):
 
 def test_results_typed_into_the_pending_file_are_taken_and_kept(cli, study):
     typed = type_in([1, 2, "3..3", 4, "", ""])
-    status, _, errors = cli("collect", "s")
+    assert "has been edited" in cli("collect", "s")[1]
+    status, _, errors = cli("collect", "s", "s/pending.csv")
     assert (status, Path("s/pending.csv").read_text()) == (2, typed)
     assert "'3..3'" in errors
     typed = type_in([1, 2, 3.3, 4, "", ""])
@@ -100,6 +102,28 @@ def test_an_earlier_value_never_stands_in_for_the_last(tmp_path, last, wanted):
         read_outputs(tmp_path / "out.log", wanted)
 
 
-def test_a_named_value_comes_before_a_bare_last_line(tmp_path):
+def test_a_named_value_and_a_bare_last_line_must_agree(tmp_path):
     (tmp_path / "out.log").write_text("load = 1.58\n0\n")
-    assert read_outputs(tmp_path / "out.log", ["load"]) == {"load": 1.58}
+    with pytest.raises(co.InputError, match=r"could be 1\.58, as named, or 0"):
+        read_outputs(tmp_path / "out.log", ["load"])
+
+
+@pytest.mark.parametrize(
+    ("name", "text", "load"),
+    [
+        ("out.log", "INFO: 4 threads\nload = 3.5\nINFO: finished\n", 3.5),
+        ("out.json", '{"load": 3.5, "version": "2.1"}', 3.5),
+        ("out.csv", "stat,load\nminimum,1\nmaximum,4.5\n", [1, 4.5]),
+        ("out.csv", "load\n" + "0\n" * 12 + "2\n2\n", [0] * 12 + [2, 2]),
+        ("out.txt", "load\n----\n1.5\n", 1.5),
+    ],
+)
+def test_only_the_outputs_are_read(tmp_path, name, text, load):
+    (tmp_path / name).write_text(text)
+    found = as_outputs(read_outputs(tmp_path / name))
+    assert {key: value.tolist() for key, value in found.items()} == {"load": load}
+
+
+def test_a_table_may_begin_with_a_run_that_is_not_done(study):
+    Path("r.csv").write_text("id,load\n0,\n1,2.5\n2,3.5\n")
+    assert study.collect("r.csv") == 2

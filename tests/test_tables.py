@@ -195,3 +195,16 @@ def test_names_that_are_numbers_are_not_taken_for_data(tmp_path):
 def test_lines_may_be_longer_than_the_csv_module_allows(tmp_path):
     (tmp_path / "t.csv").write_text((",".join(["0." + "5" * 700] * 200) + "\n") * 2)
     assert len(read_table(tmp_path / "t.csv").columns) == 200
+
+
+@pytest.mark.parametrize(
+    "labels",
+    [
+        ["idle", "low", "mean", "max", "storm"],
+        ["minimum", "nominal", "maximum"],
+        ["ND"] * 14 + ["SD"] * 4 + ["TX"] * 2,
+    ],
+)
+def test_cases_named_like_statistics_are_kept(tmp_path, labels):
+    rows = [f"{label},{1.5**i}" for i, label in enumerate(labels)]
+    assert len(load(tmp_path, "\n".join(["case,a", *rows])).points) == len(labels)

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 import signal
 import sys
 from collections.abc import Iterator
@@ -17,8 +18,7 @@ from collocus.cli import options as shared
 from collocus.errors import InputError, RunError
 from collocus.io.files import check_output
 from collocus.regions import Polytope
-from collocus.study import Program, Study, detached
-from collocus.study.pending import PENDING
+from collocus.study import Program, Study, detached, pending
 from collocus.study.runs import UNNAMED
 from collocus.study.summary import by_output
 
@@ -123,7 +123,7 @@ def _show(study: Study) -> None:
     status = study.status()
     print(status)
     if status.pending:
-        print(f"The pending runs are listed in {study.folder}/{PENDING}")
+        print(f"The pending runs are listed in {study.folder}/{pending.PENDING}")
         return
     estimate = study.estimate(warn=False)
     for name, part in by_output(estimate).items():
@@ -260,13 +260,18 @@ def collect(
 ) -> None:
     """Take in results from jobs and tables, and show where the study stands."""
     opened = Study.open(study)
-    new = sum(opened.collect(table) for table in tables or ())
     with opened.reading() as store:
         waiting = {run.node: run.replicate for run, _ in store.unfinished()}
-    if finished := [node for node in failed or () if node not in waiting]:
-        raise InputError(f"--failed: id {finished[0]} is not pending")
-    new += opened.collect({(node, waiting[node]): float("nan") for node in failed or ()})
+        edited = pending.is_edited(store, study)
+    if stray := set(failed or ()) - {*waiting, *opened.status().replaced}:
+        raise InputError(f"--failed: id {min(stray)} is not pending")
+    new = sum(opened.collect(table) for table in tables or ())
+    new += opened.collect(
+        {(node, waiting[node]): math.nan for node in waiting.keys() & (failed or ())}
+    )
     print(f"Took {new} new result(s).")
+    if edited and not tables:
+        print(f"{pending.PENDING} has been edited. To take results from it, name it as a table.")
     _show(opened)
 
 

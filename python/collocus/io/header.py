@@ -13,8 +13,7 @@ from collocus.io.cells import is_date, is_gap, is_number
 _UNIT = re.compile(
     r"#?([\[(].*[\])]|.*[/%\u00b0^].*|-|1|deg.*|[kmchMG]?(m|s|g|Pa|W|N|Nm|J|V|Hz|bar)"
     r"|sec|min|mn|h|hr|yr|mo|dy|K|C|F|rad|rpm|kts?|knots|nmi|ft|psi|utc|UTC"
-    r"|ppm|ppb|cfs|gpm|mph|kph|k[Ww]h|lbs?|lbf|in|inch(es)?|feet|(kilo|centi|milli)?met(re|er)s"
-    r"|seconds|minutes|hours|days|years|kelvin|celsius|percent|tonnes"
+    r"|ppm|ppb|cfs|gpm|mph|kph|k[Ww]h|lbs?|lbf|(kilo|centi|milli)?met(re|er)s|seconds|kelvin"
     r"|TS|RN|Avg|Smp|Max|Min|Std|Tot|text|date)"
 )
 
@@ -94,7 +93,9 @@ class _Top:
             return True
         if dates or _is_units(self.rows[at]):
             return any(map(is_date, dates))
-        return any(map(is_number, cells)) or (all(cells) and all(map(is_gap, cells)))
+        codes = {cell for cell in cells if not is_number(cell) and not is_gap(cell)}
+        numbers = sum(map(is_number, cells))
+        return numbers >= len(codes) and (numbers > 0 or all(cell.strip("-") for cell in cells))
 
     def is_all_words(self, at: int) -> bool:
         return not any(is_number(cell) or is_gap(cell) for cell in self.rows[at])
@@ -112,7 +113,8 @@ class _Top:
     def names_at(self) -> int | None:
         """The row that holds the names, if one does."""
         first, width = self.first_data(0), len(self.rows[0])
-        if first < len(self.rows) and _is_numbering(self.rows, first):
+        titled = first > 0 and self.is_all_words(first - 1)
+        if first < len(self.rows) and not titled and _is_numbering(self.rows, first):
             return first
         # Lines such as "latitude, 54.0" can pass for data, so look a little past them for names.
         for at in range(first + 1, min(len(self.rows) - 1, 30)):

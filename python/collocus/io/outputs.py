@@ -21,17 +21,15 @@ def _float(word: str) -> float:
     return float(word.lower().replace("d", "e"))
 
 
-def _named_lines(text: str, wanted: Sequence[str]) -> dict[str, float]:
-    """Each name's last value. An earlier one never stands in for a last that cannot be read."""
+def _named_lines(text: str) -> dict[str, float | str]:
+    """The last value of each name that has had a number. An earlier one never stands in for it."""
     lines = [(name.strip(), value.strip()) for name, value in _NAMED.findall(text)]
     numeric = {name for name, value in lines if _WITH_UNIT.fullmatch(value)}
-    found = {}
-    for name, value in dict(lines).items():
-        if name in (wanted or numeric):
-            if not (number := _WITH_UNIT.fullmatch(value)):
-                raise InputError(f"the last value of {name} is {value[:80]!r}, not a number")
-            found[name] = _float(number[1])
-    return found
+    return {
+        name: _float(number[1]) if (number := _WITH_UNIT.fullmatch(value)) else value
+        for name, value in dict(lines).items()
+        if name in numeric
+    }
 
 
 def _from_log(text: str, wanted: Sequence[str]) -> Any:
@@ -43,29 +41,44 @@ def _from_log(text: str, wanted: Sequence[str]) -> Any:
                 return json.loads(text[start:])
             except ValueError:
                 continue
-    if wanted and len(named := _named_lines(text, wanted)) == len(wanted):
-        return named
     if re.fullmatch(r"[+-]?\d+,\d+", last):
         raise InputError(f"{last!r} could be one number or two; print a decimal point, or a space")
     words = re.split(r"[\s,;]+", last)
     if all(re.fullmatch(_NUMBER, word, re.IGNORECASE) for word in words):
-        numbers = [_float(word) for word in words]
-        if len(wanted) == len(numbers):
-            return dict(zip(wanted, numbers, strict=True))
-        return numbers if len(numbers) > 1 else numbers[0]
-    if named := _named_lines(text, wanted):
+        numbers, named = [_float(word) for word in words], _named_lines(text) if wanted else {}
+        if len(wanted) != len(numbers):
+            return (
+                named
+                if named.keys() >= set(wanted or [""])
+                else numbers
+                if len(numbers) > 1
+                else numbers[0]
+            )
+        for name, number in zip(wanted, numbers, strict=True):
+            if named.get(name, number) != number:
+                raise InputError(
+                    f"{name} could be {named[name]}, as named, or {number}, on the last line"
+                )
+        return dict(zip(wanted, numbers, strict=True))
+    if named := _named_lines(text):
         return named
     raise InputError("expected JSON, a last line of numbers, or lines such as: load = 3.5")
 
 
 def _from_table(path: Path) -> dict[str, Any]:
-    from collocus.io.tables import read_table
+    from collocus.io.tables import Layout, read_table
 
-    table = read_table(path)
+    table = read_table(path, Layout(totals=False))
     if table.skipped:
         raise InputError(f"line {table.skipped[0]} holds no numbers")
     columns = [c for c in table.columns if c.kind in ("number", "empty")]
     return {c.name: c.numbers if len(c.numbers) > 1 else c.numbers[0] for c in columns}
+
+
+def _as_output(name: str, value: Any) -> Any:
+    if isinstance(value, str) and not re.fullmatch(_NUMBER, value, re.IGNORECASE):
+        raise InputError(f"the last value of {name} is {value[:80]!r}, not a number")
+    return _float(value) if isinstance(value, str) else value
 
 
 def read_outputs(path: Path, wanted: Sequence[str] = ()) -> Any:
@@ -77,13 +90,12 @@ def read_outputs(path: Path, wanted: Sequence[str] = ()) -> Any:
             found = json.loads(text) if path.suffix.lower() == ".json" else _from_log(text, wanted)
     else:
         found = _from_table(path)
+    if isinstance(found, dict) and not wanted and all(isinstance(v, str) for v in found.values()):
+        wanted = list(found)
     if not wanted:
         return found
     if not isinstance(found, dict) and len(wanted) == 1:
-        return {wanted[0]: found}
+        found = {wanted[0]: found}
     if missing := [name for name in wanted if not isinstance(found, dict) or name not in found]:
         raise InputError(f"there is no output {missing[0]!r}")
-    for name in wanted:
-        if isinstance(found[name], str) and not re.fullmatch(_NUMBER, found[name], re.IGNORECASE):
-            raise InputError(f"{name} is {found[name][:80]!r}, not a number")
-    return {name: found[name] for name in wanted}
+    return {name: _as_output(name, found[name]) for name in wanted}

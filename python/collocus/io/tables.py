@@ -154,6 +154,8 @@ def _from_grid(grid: Grid, layout: Layout) -> Table:
     lines = np.arange(header.first_data, len(grid.widths)) + 1
     blank, aside, row_like = sort_rows(cells, read, header, layout.totals)
     keep = ~(blank | aside)
+    if not keep.any():
+        raise InputError("it holds no rows of numbers")
     widths = grid.widths[header.first_data :]
     # Without separators to count, a short line does not say which cell is missing.
     ragged = keep & ((widths > len(cells)) | ((widths < len(cells)) & (grid.delimiter == " ")))

@@ -41,13 +41,8 @@ def _digest_on_disk(folder: Path) -> str | None:
         return hashlib.sha256(file.read()).hexdigest()
 
 
-def collect(store: Store, folder: Path) -> int:
-    """Takes any results that were typed into the file, and returns how many were new."""
-    if _digest_on_disk(folder) in (None, *(store.get("pending") or ())):
-        return 0
-    from collocus.study.tables import collect_table
-
-    return collect_table(store, folder / PENDING, optional=True)
+def is_edited(store: Store, folder: Path) -> bool:
+    return _digest_on_disk(folder) not in (None, *(store.get("pending") or ()))
 
 
 def write(store: Store, folder: Path) -> None:

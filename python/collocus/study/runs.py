@@ -5,7 +5,6 @@ from __future__ import annotations
 import inspect
 import traceback
 from collections.abc import Callable, Mapping
-from contextlib import suppress
 from dataclasses import dataclass
 from typing import Any, NamedTuple, TypeAlias
 
@@ -41,11 +40,9 @@ class NotFiniteError(InputError):
     """An output is empty, NaN or infinite: the run has failed."""
 
 
-def _number_in(value: object) -> object:
-    """JSON has no NaN, so programs write it as text, and some write every number so."""
-    with suppress(ValueError):
-        return float(value) if isinstance(value, str) else value
-    return value
+def _is_remark(value: object) -> bool:
+    """JSON has no NaN or infinity, so programs write those as text."""
+    return isinstance(value, str) and value.lower().strip("+- ") not in ("nan", "inf", "infinity")
 
 
 def as_outputs(result: Any) -> Outputs:
@@ -55,9 +52,9 @@ def as_outputs(result: Any) -> Outputs:
         if isinstance(result, Mapping) or hasattr(result, "iloc")
         else {UNNAMED: result}
     )
-    named = {name: _number_in(value) for name, value in named.items()}
     if len(named) > 1:
-        named = {name: value for name, value in named.items() if not isinstance(value, str)}
+        named = {name: value for name, value in named.items() if not _is_remark(value)}
+    named = {n: np.nan if isinstance(v, str) and not _is_remark(v) else v for n, v in named.items()}
     outputs = {str(name): np.array(as_floats(value, str(name))) for name, value in named.items()}
     if not outputs:
         raise InputError("there are no outputs")

@@ -227,15 +227,12 @@ class Study:
     def collect(self, results: PathLike | Mapping[Any, object] | None = None) -> int:
         """Takes results by id, in any order and as often as liked, and returns how many were new.
 
-        It takes the files that ``collocus run --node`` left, outputs typed into ``pending.csv``,
-        and any ``results``: a table with a column ``id``, or a dict from an id or an (id,
-        replicate). A node that failed is replaced.
+        It takes the files that ``collocus run --node`` left, and any ``results``: a table with a
+        column ``id``, or a dict from an id or an (id, replicate). A node that failed is replaced.
         """
         with self._writing() as store:
             new = 0 if self.folder is None else detached.collect_inbox(store, self.folder)
             adopt_program(store, None)
-            if self.folder is not None:
-                new += pending.collect(store, self.folder)
             if isinstance(results, Mapping):
                 with store.db:
                     new += sum(add_given(store, key, value) for key, value in results.items())

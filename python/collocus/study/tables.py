@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from collections.abc import Iterable
-from pathlib import Path
 
 import numpy as np
 
@@ -56,7 +55,7 @@ def _take_row(store: Store, run: tuple[int, int], outputs: dict[str, Column], ro
     return store.declare_failed(*run, f"{bad.name} was reported as {bad.text(row)}")
 
 
-def _collect(store: Store, table: Table, optional: bool) -> int:
+def _collect(store: Store, table: Table) -> int:
     rule, points = store.rule(), {node.id: node.point for node in store.nodes()}
     by_name = {column.name.casefold(): column for column in table.columns}
     if table.skipped:
@@ -66,8 +65,6 @@ def _collect(store: Store, table: Table, optional: bool) -> int:
     exported = [name.casefold() for name in rule.to_columns(("replicate", "seed"))]
     known = list(store.layout())
     outputs = _output_columns(table, [*exported, "replicate", "seed"], known)
-    if optional and not outputs:
-        return 0
     if not outputs or len(outputs) < len(known):
         raise InputError(f"expected a column for each output {known or ''}, among {table.names}")
     if store.get("replicates") > 1 and "replicate" not in by_name:
@@ -91,17 +88,14 @@ def _collect(store: Store, table: Table, optional: bool) -> int:
     return new
 
 
-def collect_table(store: Store, path: PathLike, optional: bool = False) -> int:
+def collect_table(store: Store, path: PathLike) -> int:
     """Takes every row or none, and returns how many were new.
 
-    A row with blank outputs has not been run yet. One with NaN or a word has failed. An
-    ``optional`` table may have no outputs.
+    A row with blank outputs has not been run yet. One with NaN or a word has failed.
     """
-    if optional and not Path(path).read_bytes().strip().count(b"\n"):
-        return 0
     table = read_table(path, Layout(totals=False))
     try:
         with store.db:
-            return _collect(store, table, optional)
+            return _collect(store, table)
     except InputError as error:
         raise InputError(f"{path}: {error}. Nothing was taken from this file") from None

@@ -117,3 +117,14 @@ def test_kmeans_with_many_centres_is_as_good_as_plain_kmeans(generate):
 def test_pca_matches_the_paper_on_wide_tables(n, p):
     x = np.random.default_rng(p).random((n, p))
     assert_same_clusters(co.build_rule(x, 12, method="pca"), paper.pca(x, 12))
+
+
+def test_kmeans_finds_small_remote_groups():
+    rng, shares = np.random.default_rng(0), np.arange(1, 101) ** -1.3
+    groups, noise = (
+        rng.choice(100, 20_000, p=shares / shares.sum()),
+        rng.normal(0, 0.3, (20_000, 3)),
+    )
+    x = rng.normal(0, 20, (100, 3))[groups] + noise
+    planted = ((noise / np.ptp(x, axis=0)) ** 2).sum()
+    assert co.build_rule(x, 100, method="kmeans", rng=0).sum_of_squares < 1.1 * planted

@@ -229,3 +229,19 @@ def test_the_error_bar_allows_for_a_rare_case_with_few_runs():
         est = rule.estimate(y[rule.rows])
         held += abs(est.mean - y.mean()) <= est.error
     assert held >= 17
+
+
+def test_whole_number_outputs_keep_their_tail():
+    rng = np.random.default_rng(1)
+    x = np.c_[rng.binomial(6, 0.3, 5000), rng.poisson(2, 5000), rng.normal(size=5000)]
+    for seed in range(8):
+        rule = co.build_rule(x, 20, rng=seed)
+        top, _ = rule.estimate(rule.nodes[:, 0] ** 2).quantile_with_support(0.999)
+        assert top == pytest.approx(np.quantile(x[:, 0] ** 2, 0.999), rel=0.1)
+
+
+def test_a_plateau_leaves_the_next_level_alone():
+    level = np.digitize(X[:, 0], np.quantile(X[:, 0], [0.3, 0.8]))
+    rule = co.build_rule(X, 40, strata=level)
+    y = np.where(level == 0, X[:, 1] / 2, level)
+    assert_allclose(rule.estimate(y[rule.rows]).exceedance([0.9, 1.5]), [0.7, 0.2], atol=1e-3)

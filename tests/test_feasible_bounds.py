@@ -294,3 +294,8 @@ def test_the_fit_error_is_the_worst_of_plain_refits():
     assert co.fit_model(["a", "b"], x, y, kind="linear").error == pytest.approx(
         np.abs(misses).max()
     )
+
+
+def test_a_run_that_alone_fixes_a_term_is_no_proof_of_a_good_fit():
+    x = np.r_[np.zeros((2, 3)), np.eye(3)]
+    assert co.fit_model(list("abc"), x, np.exp(2 * x[:, 1]), kind="linear").error > 1

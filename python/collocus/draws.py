@@ -58,7 +58,7 @@ class Draws:
 
     @property
     def ess(self) -> Floats:
-        """Each variable's bulk effective sample size; NaN with under four points a chain."""
+        """Each variable's bulk effective sample size; NaN with under eight points a chain."""
         return self._diagnostics[0]
 
     @property

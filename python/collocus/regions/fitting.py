@@ -92,9 +92,12 @@ class _Fitter:
     def held_out_misses(self, rows: Flags, limit: float) -> Floats:
         if limit or self.minimax:
             return self.misses(self.fit(~rows, limit), rows)
-        # Least squares need no refit. The ridge serves runs that alone fix a term.
         q, residuals = self._factors[0][rows], self._least_squares[1][rows]
-        rest = np.eye(q.shape[1]) * (1 + 1e-10) - q.T @ q
+        rest = np.eye(q.shape[1]) - q.T @ q
+        # Least squares need a refit only if these runs alone fix some term.
+        if np.linalg.eigvalsh(rest)[0] < 1e-8:
+            found = np.linalg.lstsq(self.terms[~rows], self.y[~rows], rcond=None)[0]
+            return np.asarray(np.abs(self.terms[rows] @ found - self.y[rows]))
         return np.asarray(np.abs(residuals + q @ np.linalg.solve(rest, residuals @ q)))
 
     def fit(self, rows: object, limit: float) -> tuple[Floats, Floats]:

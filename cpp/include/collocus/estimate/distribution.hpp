@@ -64,12 +64,14 @@ inline void restore_plateaus(const Estimate& estimate, Index output, Outcomes& o
   const double low = estimate.lowest[output];
   const double high = estimate.highest[output];
   const auto mass = estimate.plateaus.row(output);
+  const double rounding = 1e-9 * (high - low);
   const double floor =
-      mass[0] > 0 ? std::max(low, select_quantile(outcomes, mass[0])) : -largest_value;
-  const double ceiling =
-      mass[1] > 0 ? std::min(high, select_quantile(outcomes, 1 - mass[1])) : largest_value;
+      mass[0] > 0 ? std::max(low + rounding, select_quantile(outcomes, mass[0])) : -largest_value;
+  const double ceiling = mass[1] > 0
+                             ? std::min(high - rounding, select_quantile(outcomes, 1 - mass[1]))
+                             : largest_value;
   for (auto& [value, share] : outcomes) {
-    if (value <= floor || value >= ceiling) value = value <= floor ? low : high;
+    if (value < floor || value > ceiling) value = value < floor ? low : high;
   }
 }
 

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <algorithm>
+#include <array>
 #include <collocus/estimate/process.hpp>
 #include <memory>
 #include <vector>
@@ -29,7 +30,7 @@ class Ensemble {
       : design_(data, nodes),
         covariances_(shortlist(data, nodes, y)),
         processes_(covariances_.size()),
-        rare_cases_(rare_cases(design_.nodes)) {
+        rare_cases_(rare_cases(design_.nodes, weights)) {
     const Index k = nodes.rows();
     weights_ = weights + design_.fit_trend.transpose() * (Vector::Unit(design_.trend.cols(), 0) -
                                                           design_.trend.transpose() * weights);
@@ -83,7 +84,7 @@ class Ensemble {
       result.shift[first + j] = weights_.dot(y.col(j)) + shift;
       result.spread[first + j] = std::hypot(multiplier(real(design_.contrasts.cols())) *
                                                 std::sqrt(variance * std::max(1.0, kurtosis / 3)),
-                                            rare_case_error(y.col(j)));
+                                            rare_case_error(y.col(j), fit.misses));
       result.noise[first + j] = std::sqrt(scale * processes_[h]->noise(level));
       result.miss[first + j] = std::sqrt(importance_.dot(fit.misses.cwiseAbs2()));
       result.deviation[first + j] = std::sqrt(importance_.dot(y.col(j).cwiseAbs2()));
@@ -91,38 +92,39 @@ class Ensemble {
   }
 
  private:
-  /// For each yes-or-no input whose rarer value has only a few runs, those runs.
-  static std::vector<std::vector<Label>> rare_cases(const Cloud<double>& nodes) {
-    const Index few = std::min(nodes.rows() / 4, 2 * (nodes.dimensions() + 1));
+  /// For each yes-or-no input with a rare value, the runs that have that value.
+  static std::vector<std::vector<Label>> rare_cases(const Cloud<double>& nodes,
+                                                    const Vector& weights) {
+    constexpr double rare = 0.2;
     std::vector<std::vector<Label>> cases;
     for (Index j = 0; j < nodes.dimensions(); ++j) {
       const Vector x = nodes.points().col(j);
-      const Index lows = (x.array() == x.minCoeff()).count();
-      const Index highs = (x.array() == x.maxCoeff()).count();
-      if (lows + highs != x.size() || std::min(lows, highs) > few) continue;
-      const double rare = lows < highs ? x.minCoeff() : x.maxCoeff();
-      cases.emplace_back();
-      for (Label i = 0; i < x.size(); ++i) {
-        if (x[i] == rare) cases.back().push_back(i);
+      std::array<std::vector<Label>, 2> ends;
+      for (Label i = 0; i < x.size(); ++i) ends[x[i] == x[0] ? 0 : 1].push_back(i);
+      if (ends[1].empty() || (x(ends[1]).array() != x[ends[1][0]]).any()) continue;
+      for (std::vector<Label>& runs : ends) {
+        if (std::abs(weights(runs).sum()) < rare) cases.push_back(std::move(runs));
       }
     }
     return cases;
   }
 
-  /// The output may vary quite otherwise in a rare case, and the many other runs would drown what
-  /// its few show. So those count as a random sample of it, with that sample's error.
-  [[nodiscard]] double rare_case_error(const Vector& y) const {
-    if (rare_cases_.empty()) return 0;
-    const Vector rest = y - design_.trend * (design_.fit_trend * y);
+  /// The output may vary quite otherwise in a rare case, and the other runs would drown what its
+  /// own show. So its runs' misses count as random errors. With too few to predict each other, so
+  /// does all that the trend leaves.
+  [[nodiscard]] double rare_case_error(const Vector& y, const Vector& misses) const {
     double squares = 0;
     for (const std::vector<Label>& runs : rare_cases_) {
-      const Vector own = rest(runs);
-      const double freedom = real(own.size() - 1);
-      const double deviation = freedom > 0
-                                   ? (own.array() - own.mean()).matrix().norm() / std::sqrt(freedom)
-                                   : y[runs[0]];
-      squares +=
-          std::pow(multiplier(freedom > 0 ? freedom : 1) * deviation * weights_(runs).norm(), 2);
+      if (length(runs) > 2 * (design_.nodes.dimensions() + 1)) {
+        squares += weights_(runs).cwiseProduct(misses(runs)).squaredNorm();
+        continue;
+      }
+      const Vector rest = (y - design_.trend * (design_.fit_trend * y))(runs);
+      const double freedom = std::max(real(rest.size() - 1), 1.0);
+      const double deviation =
+          rest.size() > 1 ? (rest.array() - rest.mean()).matrix().norm() / std::sqrt(freedom)
+                          : y[runs[0]];
+      squares += std::pow(multiplier(freedom) * deviation * weights_(runs).norm(), 2);
     }
     return std::sqrt(squares);
   }

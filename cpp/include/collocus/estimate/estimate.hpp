@@ -1,6 +1,7 @@
 // From a rule and its outputs to a mean with an error bar, and a surrogate of the simulator.
 #pragma once
 
+#include <algorithm>
 #include <collocus/estimate/error_bar.hpp>
 #include <collocus/rules/strata.hpp>
 #include <limits>
@@ -31,20 +32,23 @@ struct Estimate {
 
 namespace detail {
 
-/// The weight of the runs that give exactly this value, if several do. On a grid, runs that share
-/// an input may do so only because the output depends on that input alone.
-inline double plateau_mass(const Rule& rule, const View& y, Index output, double value) {
+/// The weight of the runs that give exactly the lowest or highest output, if several do. Ties mean
+/// nothing where the outputs between tie too, as with whole numbers or on a grid.
+inline double plateau_mass(const Rule& rule, const View& y, Index output, double value,
+                           double opposite) {
   std::vector<Label> tied;
+  std::vector<double> between;
   for (Label i = 0; i < y.rows(); ++i) {
-    if (y(i, output) == value) tied.push_back(i);
+    if (y(i, output) == value) {
+      tied.push_back(i);
+    } else if (y(i, output) != opposite) {
+      between.push_back(y(i, output));
+    }
   }
-  if (tied.size() < 3) return 0;
-  const auto varying = [](const Matrix& points) {
-    return (points.colwise().maxCoeff().array() > points.colwise().minCoeff().array()).count();
-  };
-  const bool flat =
-      rule.rows.size() > 0 || varying(View(rule.nodes).take(tied)) == varying(rule.nodes);
-  return flat ? rule.weights(tied).sum() : 0;
+  if (tied.size() < 3 || (between.empty() && rule.rows.size() == 0)) return 0;
+  std::sort(between.begin(), between.end());
+  const Index distinct = std::unique(between.begin(), between.end()) - between.begin();
+  return 4 * distinct >= 3 * length(between) ? rule.weights(tied).sum() : 0;
 }
 
 }  // namespace detail
@@ -62,7 +66,8 @@ inline Estimate estimate(const Samples& samples, const Rule& rule, const View& y
   result.lowest = y.copy().colwise().minCoeff();
   result.highest = y.copy().colwise().maxCoeff();
   result.plateaus = Matrix::NullaryExpr(y.cols(), 2, [&](Index j, Index end) {
-    return plateau_mass(rule, y, j, end == 0 ? result.lowest[j] : result.highest[j]);
+    return end == 0 ? plateau_mass(rule, y, j, result.lowest[j], result.highest[j])
+                    : plateau_mass(rule, y, j, result.highest[j], result.lowest[j]);
   });
   result.fingerprint = census.fingerprint;
   result.inputs = rule.nodes.cols();

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <algorithm>
+#include <cmath>
 #include <collocus/rules/lloyd.hpp>
 #include <collocus/rules/strata.hpp>
 #include <collocus/rules/subsample.hpp>
@@ -27,27 +28,51 @@ struct KMeansRun {
   double squares = 0;
 };
 
-/// Ever larger subsamples, which favour the tails, and last of all the whole population.
+/// How much each row can matter to any k centres, judged from rough ones (Bachem, Lucic and Krause
+/// 2017): its share of their sum of squares, and its share of its own cluster. It sums to 2.
+inline Vector sensitivity(const WeightedCloud& data, const Centres<float>& rough) {
+  Vector squares(data.mass.size());
+  Labels labels(squares.size());
+  parallel_blocks(squares.size(), block_rows, [&](Index begin, Index size) {
+    const NearestBlock<float> nearest(data.cloud, begin, size, rough);
+    for (Index i = 0; i < size; ++i) {
+      squares[begin + i] = data.mass[begin + i] * nearest.distance[i];
+      labels[begin + i] = static_cast<Label>(nearest.centre[i]);
+    }
+  });
+  Vector masses = Vector::Constant(rough.rows(), 1 / largest_value);
+  for (Index i = 0; i < labels.size(); ++i) masses[labels[i]] += data.mass[i];
+  squares /= std::max(squares.sum(), 1 / largest_value);
+  for (Index i = 0; i < labels.size(); ++i)
+    squares[i] += data.mass[i] / (masses[labels[i]] * real(rough.rows()));
+  return squares;
+}
+
+/// Ever larger subsamples, which favour the rows that matter, and last of all the whole population.
 inline std::vector<WeightedCloud> kmeans_stages(const Population& population,
                                                 const Embedding& embedding, Index k,
                                                 std::uint64_t seed) {
-  constexpr Index rows_per_centre = 12;  // Enough to place a centre roughly.
   constexpr Index growth = 4;
   WeightedCloud all{embedding.map<float>(population.values, population.rows), population.mass};
-  Vector remoteness = Vector::Zero(population.size());
-  for (Index j = 0; j < embedding.dimensions(); ++j) {
-    remoteness += all.cloud.points().col(j).cwiseAbs2().cast<double>();
-  }
-  const Vector size = favour_tails(population.mass, std::move(remoteness));
-  std::vector<WeightedCloud> stages;
-  for (Index count = std::max<Index>(2'048, rows_per_centre * k); 2 * count <= population.size();
-       count *= growth) {
-    // One stream for all stages nests each subsample in the next.
+  Vector size = population.mass;
+  // One stream for all stages nests each subsample in the next.
+  const auto subsample = [&](Index count) {
     Subsample drawn = draw_subsample(population.mass, size, count, Random(seed));
-    stages.push_back(
-        {embedding.map<float>(population.values, population.rows(drawn.members).eval()),
-         std::move(drawn.mass)});
+    return WeightedCloud{
+        embedding.map<float>(population.values, population.rows(drawn.members).eval()),
+        std::move(drawn.mass)};
+  };
+  // Twelve rows place a centre roughly. Seeding costs rows times k, so a small k can afford more.
+  const Index first = std::max(std::clamp<Index>(48 * k, 2'048, 12'000), 12 * k);
+  std::vector<WeightedCloud> stages;
+  if (2 * first <= population.size()) {
+    Random random(seed, 1ULL << 32U);
+    // The second round finds the small remote groups that the first one's draw missed.
+    for (int round = 0; round < 2; ++round)
+      size = population.mass + sensitivity(all, seed_centres(subsample(first), k, 1, random));
   }
+  for (Index count = first; 2 * count <= population.size(); count *= growth)
+    stages.push_back(subsample(count));
   stages.push_back(std::move(all));
   return stages;
 }
@@ -59,13 +84,14 @@ inline Labels kmeans_labels(const Population& population, const Embedding& embed
   constexpr Index converged_rows = 5'000;  // Up to here, full convergence costs next to nothing.
   constexpr double racing_tolerance = 1e-4;
   std::vector<WeightedCloud> stages = kmeans_stages(population, embedding, k, options.seed);
+  const Index trials = 2 + static_cast<Index>(std::log(real(k)));
   std::vector<KMeansRun> runs(options.restarts);
   const Index races = length(stages) > 2 ? length(stages) - 1 : length(stages);
   for (Index s = 0; s < races; ++s) {
     const auto advance = [&](Index r) {
       report("k-means restarts", (s * length(runs)) + r, length(stages) * length(runs));
       Random random(options.seed, r + 1);
-      Lloyd lloyd(stages[s], s == 0 ? seed_centres(stages[s], k, random) : runs[r].centres);
+      Lloyd lloyd(stages[s], s == 0 ? seed_centres(stages[s], k, trials, random) : runs[r].centres);
       lloyd.run(std::max(options.tolerance, racing_tolerance), options.iterations);
       runs[r] = {std::move(lloyd.centres), lloyd.squares};
     };

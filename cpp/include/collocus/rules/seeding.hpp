@@ -2,7 +2,6 @@
 #pragma once
 
 #include <algorithm>
-#include <cmath>
 #include <collocus/core/cloud.hpp>
 #include <collocus/core/progress.hpp>
 #include <collocus/core/random.hpp>
@@ -51,8 +50,9 @@ inline Index best_addition(const Cloud<float>& cloud, const Eigen::ArrayXf& mass
          sums.begin();
 }
 
-/// Each step draws a few rows by mass times squared distance, and keeps the best.
-inline Centres<float> seed_centres(const WeightedCloud& data, Index k, Random& random) {
+/// Each step draws `trials` rows by mass times squared distance, and keeps the best.
+inline Centres<float> seed_centres(const WeightedCloud& data, Index k, Index trials,
+                                   Random& random) {
   const Index n = data.cloud.rows();
   const Index d = data.cloud.dimensions();
   Eigen::ArrayXf mass = Eigen::ArrayXf::Zero(padded(n));
@@ -62,9 +62,10 @@ inline Centres<float> seed_centres(const WeightedCloud& data, Index k, Random& r
   Centres<float> centres(k, d);
   for (Index c = 0; c < k; ++c) {
     poll();
-    Centres<float> tried(c == 0 ? 1 : 2 + static_cast<Index>(std::log(real(k))), d);
+    Centres<float> tried(c == 0 ? 1 : trials, d);
     draw_rows(data.cloud, mass * nearest, random, tried);
-    centres.row(c) = tried.row(best_addition(data.cloud, mass, nearest, tried));
+    centres.row(c) =
+        tried.row(tried.rows() == 1 ? 0 : best_addition(data.cloud, mass, nearest, tried));
     squared_distances(data.cloud, 0, n, centres.row(c).data(), newest.data());
     nearest = nearest.min(newest);
   }

@@ -106,7 +106,7 @@ inline double rank_normalise(Matrix& values, const Vector& score_by_twice_rank) 
 }  // namespace detail
 
 /// Bulk effective sample size and rank-normalised split R-hat, for points stored chain after chain.
-/// They are NaN where chains have fewer than four points.
+/// They are NaN where chains have fewer than eight points.
 inline Diagnostics diagnose(const View& points, Index chains, const Progress& progress = {}) {
   using namespace detail;
   require(chains >= 1, "chains: must be at least 1, got ", chains);
@@ -115,7 +115,7 @@ inline Diagnostics diagnose(const View& points, Index chains, const Progress& pr
   const Vector unknown = Vector::Constant(points.cols(), std::numeric_limits<double>::quiet_NaN());
   Diagnostics result{unknown, unknown};
   const Index total = (points.rows() / chains / 2) * 2 * chains;
-  if (total < 4 * chains) return result;
+  if (total < 8 * chains) return result;
   Vector scores((2 * total) - 1);
   for (Index i = 0; i < total; ++i) {
     scores[i] = normal_quantile(((real(i) / 2) + 0.625) / (real(total) + 0.25));

@@ -100,6 +100,9 @@ class Island {
     }
   }
 
+  /// Points spread evenly over the families, each point as likely as any other.
+  RowMatrix some(Index count) { return evenly(first_labels(points_.rows()), count); }
+
   [[nodiscard]] const RowMatrix& points() const { return points_; }
   [[nodiscard]] double log_share() const { return log_share_; }
 
@@ -135,9 +138,16 @@ class Island {
     if (level_ > 0 && kept.size() > 1 && setter != kept.end()) kept.erase(setter);
     const Index n = points_.rows();
     log_share_ += std::log(std::max(real(length(kept)), 1.0) / real(n));
-    const RowMatrix old = points_;
-    const Index offset = random_.below(length(kept));
-    for (Index i = 0; i < n; ++i) points_.row(i) = old.row(kept[((i * length(kept)) + offset) / n]);
+    points_ = evenly(to_labels(kept), n);
+  }
+
+  /// `count` of the listed points, at equal steps along the list from a random start.
+  RowMatrix evenly(const Labels& listed, Index count) {
+    const Index offset = random_.below(listed.size());
+    RowMatrix result(count, points_.cols());
+    for (Index i = 0; i < count; ++i)
+      result.row(i) = points_.row(listed[((i * listed.size()) + offset) / count]);
+    return result;
   }
 
   /// One step of every point, undone where the oracle refuses it. Returns the share that moved.
@@ -224,8 +234,7 @@ inline RowMatrix read_islands(std::vector<Island>& islands, Index n) {
       report("drawing", at, n);
       islands[c].move(1.5, covariances[c]);
       const Index count = std::min(size, end - at);
-      for (Index i = 0; i < count; ++i)
-        points.row(at + i) = islands[c].points().row(i * size / count);
+      points.middleRows(at, count) = islands[c].some(count);
     }
   }
   return points;
@@ -267,8 +276,10 @@ inline Volume volume_by_population(const FeasibleSet& set, Index size, std::uint
       "points: must be from ", 4 * least_islands * (set.dimensions + 1), " to ",
       max_drawn_values / set.dimensions, ", got ", size);
   const ProgressScope scope(progress);
+  // On smaller islands, tuning the steps to the points themselves biases the volume upward.
+  const Index each = std::max<Index>(size / (2 * least_islands), 250);
   std::vector<Island> islands;
-  if (!settle_islands(islands, 2 * least_islands, set, oracle, size / (2 * least_islands), seed)) {
+  if (!settle_islands(islands, 2 * least_islands, set, oracle, each, seed)) {
     return {0, std::numeric_limits<double>::infinity()};
   }
   Eigen::ArrayXd shares =

@@ -90,8 +90,7 @@ inline bool needs_population(const FeasibleSet& set, Chains& chains, const Frame
     std::vector<Island> island;
     if (settle_islands(island, 1, set, {}, size, scramble(seed))) {
       starts.conservativeResize(Eigen::NoChange, starts.cols() + scouts);
-      for (Index s = 0; s < scouts; ++s)
-        starts.col(starts.cols() - 1 - s) = island[0].points().row(s * size / scouts);
+      starts.rightCols(scouts) = island[0].some(scouts).transpose();
     }
   }
   return !chains_agree(starts, plan, frame, trial.time, seed);

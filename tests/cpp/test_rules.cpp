@@ -97,10 +97,13 @@ TEST(any_table_gives_clusters_or_an_input_error) {
   Index built = 0;
   for (int seed = 0; seed < Fuzz::cases(100); ++seed) {
     Fuzz fuzz(seed);
-    const Matrix x = fuzz.matrix(1 + fuzz.below(80), 1 + fuzz.below(4));
+    // A few tables are long enough for subsamples and shortlists, and a few are wide.
+    const bool is_long = seed % 50 == 1;
+    const Matrix x =
+        fuzz.matrix(is_long ? 7'000 : 1 + fuzz.below(80), 1 + fuzz.below(seed % 10 == 0 ? 40 : 4));
     const Matrix weights = fuzz.matrix(x.rows(), 1).cwiseAbs();
     try {
-      for (const Rule& rule : mean_keeping_rules({x, weights}, 1 + fuzz.below(12))) {
+      for (const Rule& rule : mean_keeping_rules({x, weights}, is_long ? 70 : 1 + fuzz.below(12))) {
         CHECK(detail::is_finite(rule.nodes.sum()) && std::abs(rule.weights.sum() - 1) < 1e-12);
       }
       ++built;

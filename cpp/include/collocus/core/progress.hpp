@@ -79,7 +79,7 @@ inline void poll() { ProgressScope::poll(); }
 
 /// The same, once in a million turns of a tight loop.
 inline void poll_at(std::ptrdiff_t turn) {
-  if (turn % (1 << 20) == 0) poll();
+  if (turn % 1'000'000 == 0) poll();
 }
 
 template <class Count, class Total>

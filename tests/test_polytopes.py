@@ -318,3 +318,8 @@ def test_draws_feed_a_rule():
 def test_an_unrelated_large_variable_does_not_loosen_an_equality():
     flat = co.Polytope(A_eq=[[0, 1, 1]], b_eq=[1e-6], bounds=[(0, 1e9), (0, 1e-6), (0, 1e-6)])
     assert flat.contains([[1e9, 0, 0], [1e9, 1e-6, 0]]).tolist() == [False, True]
+
+
+def test_an_equality_whose_solution_overflows_is_refused():
+    with pytest.raises(co.InputError, match="beyond 1e300"):
+        co.sample(co.Polytope([[-1], [1]], [1, 1], [[5e-324]], [0.1]), 5)

@@ -233,3 +233,10 @@ def test_idle_threads_spin_briefly_and_the_environment_is_left_alone(setting, sp
     if "GOMP_SPINCOUNT" not in child.stderr:
         pytest.skip("not built with libgomp")
     assert f"GOMP_SPINCOUNT = '{spins}'" in child.stderr
+
+
+@pytest.mark.parametrize("method", ["kernel", "pca", "kmeans", "rsc"])
+def test_weights_may_span_more_than_the_range_of_a_float(method):
+    weights = np.where(np.arange(60) % 6 == 0, 1e200, 1e-300)
+    rule = co.build_rule(X[:60], 14, method=method, weights=weights, rng=0)
+    assert_allclose(rule.mean(rule.nodes), X[:60:6].mean(axis=0))

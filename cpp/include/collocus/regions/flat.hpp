@@ -190,6 +190,8 @@ class FlatSet {
 
   /// Drops rows that say nothing, and all but the tightest of parallel rows.
   void tidy() {
+    require(origin().unaryExpr(&is_usable).all(),
+            "the equalities put a variable beyond 1e300; check their scale");
     Random random(0);
     const Vector probe = Vector::NullaryExpr(last(), [&] { return random.uniform() - 0.5; });
     const Vector norms = largest_entries();

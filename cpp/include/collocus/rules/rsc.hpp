@@ -67,7 +67,7 @@ class MergeFinder {
 
   [[nodiscard]] Partner search(Index c) const {
     const Partition::Cluster& a = (*partition_)[c];
-    Partner best{-1, largest_value};
+    Partner best{c == 0 ? 1 : 0, largest_value};  // Always some partner, so best_pair ends.
     for (Index other = 0; other < partition_->size(); ++other) {
       const Partition::Cluster& b = (*partition_)[other];
       const double share = std::max(a.mass, b.mass) / (a.mass + b.mass);

@@ -216,7 +216,8 @@ inline Census take_census(const Samples& samples) {
   double total = 0;
   for (Population& population : census.strata) {
     population.total_weight = population.mass.sum();
-    population.mass /= population.total_weight;
+    // A mass that underflowed to zero would leave its cluster with no mean.
+    population.mass = (population.mass / population.total_weight).cwiseMax(1 / largest_value);
     total += population.total_weight;
   }
   for (Population& stratum : census.strata) stratum.probability = stratum.total_weight / total;

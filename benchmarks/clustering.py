@@ -37,7 +37,9 @@ def compare(label, x, k):
         beside(ours("pca")[0], bisecting),
         beside(ours("rsc")[0], one),
         beside(kernel := ours("kernel")[0], one),
-        f"{best_time(lambda: recombination(x, k), 5, 1.0)[0] / kernel:.1f}x" if k <= 50 else "",
+        f"{best_time(lambda: recombination(x, k), 5, 1.0)[0] / kernel:.1f}x"
+        if x.shape[1] < k <= 50
+        else "",
     )
 
 

@@ -95,8 +95,8 @@ inline Labels kmeans_labels(const Population& population, const Embedding& embed
       lloyd.run(std::max(options.tolerance, racing_tolerance), options.iterations);
       runs[r] = {std::move(lloyd.centres), lloyd.squares};
     };
-    // Short runs get a thread each. Long ones share the threads, which keeps cancelling prompt.
-    if (stages[s].cloud.rows() * k * embedding.dimensions() < 20'000'000) {
+    // Short runs get a thread each, and so does seeding, which cannot share them. Long runs do.
+    if (s == 0 || stages[s].cloud.rows() * k * embedding.dimensions() < 20'000'000) {
       parallel_for(length(runs), advance);
     } else {
       for (Index r = 0; r < length(runs); ++r) advance(r);

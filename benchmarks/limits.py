@@ -55,8 +55,8 @@ def chained(d):
 def tied(d):
     names = [f"x{j}" for j in range(d)]
     models = [co.Quadratic(names, rng.normal(size=(d + 1, d + 1))) for _ in range(5)]
-    limits = [co.Constraint(f"e{e}", model, -3, 3) for e, model in enumerate(models)]
-    return lambda: co.FeasibleSet(dict.fromkeys(names, (-1, 1)), limits).predict("x0", cuts=0)
+    limits = [co.Constraint(f"e{e}", model, -3, 3) for e, model in enumerate(models[1:])]
+    return lambda: co.FeasibleSet(dict.fromkeys(names, (-1, 1)), limits).predict(models[0], cuts=0)
 
 
 def fit(d):

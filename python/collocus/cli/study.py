@@ -262,8 +262,9 @@ def collect(
     opened = Study.open(study)
     with opened.reading() as store:
         waiting = {run.node: run.replicate for run, _ in store.unfinished()}
+        replaced = {node.id for node in store.nodes() if node.position is None}
         edited = pending.is_edited(store, study)
-    if stray := set(failed or ()) - {*waiting, *opened.status().replaced}:
+    if stray := set(failed or ()) - {*waiting, *replaced}:
         raise InputError(f"--failed: id {min(stray)} is not pending")
     new = sum(opened.collect(table) for table in tables or ())
     new += opened.collect(

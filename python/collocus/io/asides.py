@@ -64,15 +64,15 @@ def _labelled_summaries(labels: Any, read: list[Reading], has_number: Flags) -> 
     adds_up = totals.any() and any(_agrees(read, int(totals.argmax()), has_number, "sum", 1e-3))
     last = np.flatnonzero(has_number)[-1:]
     found = totals & (adds_up or (np.count_nonzero(totals) == 1 and totals[last].all()))
+    statistics = labels.filter(marked & ~totals)
+    if len(pc.unique(statistics)) < len(statistics):  # A label that recurs names a case.
+        return found
     for row in np.flatnonzero(marked)[-_FOOTER_ROWS:].tolist():
         rest = has_number & (np.arange(len(marked)) >= row)
         if rest.sum() > _FOOTER_ROWS or rest.sum() >= 2 * marked[rest].sum():
             continue
         agree = _agrees(read, row, has_number & ~found, str(labels[row]), 0.05)
-        unique = len(pc.unique(labels.filter(marked & ~totals))) == np.count_nonzero(
-            marked & ~totals
-        )
-        if unique and (found[row] or 2 * sum(agree) > len(agree)):
+        if found[row] or 2 * sum(agree) > len(agree):
             return np.asarray(found | rest)
     return found
 

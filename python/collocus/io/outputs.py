@@ -32,6 +32,21 @@ def _named_lines(text: str) -> dict[str, float | str]:
     }
 
 
+def _from_last_line(numbers: list[float], text: str, wanted: Sequence[str]) -> Any:
+    """What a log gives that ends in these numbers, which may also name the wanted outputs."""
+    named = _named_lines(text) if wanted else {}
+    if len(wanted) == len(numbers):
+        for name, number in zip(wanted, numbers, strict=True):
+            if named.get(name, number) != number:
+                raise InputError(
+                    f"{name} could be {named[name]}, as named, or {number}, on the last line"
+                )
+        return dict(zip(wanted, numbers, strict=True))
+    if wanted and named.keys() >= set(wanted):
+        return named
+    return numbers if len(numbers) > 1 else numbers[0]
+
+
 def _from_log(text: str, wanted: Sequence[str]) -> Any:
     """JSON, whole or on the last line; or a last line of numbers; or lines of name = number."""
     last = text.rstrip().rpartition("\n")[2].strip()
@@ -45,21 +60,7 @@ def _from_log(text: str, wanted: Sequence[str]) -> Any:
         raise InputError(f"{last!r} could be one number or two; print a decimal point, or a space")
     words = re.split(r"[\s,;]+", last)
     if all(re.fullmatch(_NUMBER, word, re.IGNORECASE) for word in words):
-        numbers, named = [_float(word) for word in words], _named_lines(text) if wanted else {}
-        if len(wanted) != len(numbers):
-            return (
-                named
-                if named.keys() >= set(wanted or [""])
-                else numbers
-                if len(numbers) > 1
-                else numbers[0]
-            )
-        for name, number in zip(wanted, numbers, strict=True):
-            if named.get(name, number) != number:
-                raise InputError(
-                    f"{name} could be {named[name]}, as named, or {number}, on the last line"
-                )
-        return dict(zip(wanted, numbers, strict=True))
+        return _from_last_line([_float(word) for word in words], text, wanted)
     if named := _named_lines(text):
         return named
     raise InputError("expected JSON, a last line of numbers, or lines such as: load = 3.5")

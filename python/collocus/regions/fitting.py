@@ -68,6 +68,8 @@ class _Fitter:
             if found is None:
                 raise ConvergenceError("the minimax fit failed; use loss='squares'")
             return np.asarray(found.x[1:])
+        if np.isinf(limits).all():
+            return np.asarray(np.linalg.lstsq(design, y, rcond=None)[0])
         from scipy.optimize import lsq_linear
 
         return np.asarray(lsq_linear(design, y, (-limits, limits), method="bvls").x)
@@ -89,22 +91,25 @@ class _Fitter:
         shares = self.y @ q
         return np.asarray(np.linalg.solve(r, shares), dtype=float), self.y - q @ shares
 
-    def held_out_misses(self, rows: Flags, limit: float) -> Floats:
+    def fit_all(self, limit: float) -> tuple[Floats, Floats]:
         if limit or self.minimax:
-            return self.misses(self.fit(~rows, limit), rows)
-        q, residuals = self._factors[0][rows], self._least_squares[1][rows]
-        rest = np.eye(q.shape[1]) - q.T @ q
-        # Least squares need a refit only if these runs alone fix some term.
-        if np.linalg.eigvalsh(rest)[0] < 1e-8:
-            found = np.linalg.lstsq(self.terms[~rows], self.y[~rows], rcond=None)[0]
-            return np.asarray(np.abs(self.terms[rows] @ found - self.y[rows]))
-        return np.asarray(np.abs(residuals + q @ np.linalg.solve(rest, residuals @ q)))
+            return self.fit(slice(None), limit)
+        return self._least_squares[0], np.eye(1, self.terms.shape[1])[0]
+
+    def held_out_misses(self, rows: Flags, limit: float) -> Floats:
+        if not (limit or self.minimax):
+            q, residuals = self._factors[0][rows], self._least_squares[1][rows]
+            rest = np.eye(q.shape[1]) - q.T @ q
+            # Least squares need a refit only if these runs alone fix some term.
+            if np.linalg.eigvalsh(rest)[0] >= 1e-8:
+                return np.asarray(np.abs(residuals + q @ np.linalg.solve(rest, residuals @ q)))
+        return self.misses(self.fit(~rows, limit), rows)
 
     def fit(self, rows: object, limit: float) -> tuple[Floats, Floats]:
         terms, y, count = self.terms[rows], self.y[rows], self.terms.shape[1]  # type: ignore[call-overload]
         below, free = np.eye(1, count)[0], np.full(count, np.inf)
         if limit == 0:
-            return self._solve(terms, y, free) if self.minimax else self._least_squares[0], below
+            return self._solve(terms, y, free), below
         # Sanathanan and Koerner: linear fits of N - y D, each weighted by the last denominator.
         design, limits = (
             np.c_[terms, -y[:, None] * terms[:, 1:]],
@@ -171,7 +176,7 @@ def fit_model(
         return (square + square.T) / 2
 
     for limit in _LIMITS if kind == "rational" else (0.0,):
-        fitted = fitter.fit(slice(None), limit)
+        fitted = fitter.fit_all(limit)
         if limit == 0 or with_proven_denominator(
             Form(np.arange(k, dtype=np.int32), matrix(fitted[0]), matrix(fitted[1]))
         ):

@@ -31,13 +31,10 @@ def _read_json(path: Path, kind: str) -> dict[str, Any]:
         return content
 
 
-def write_jobs(store: Store, folder: Path) -> None:
-    rule = store.rule()
+def write_jobs(store: Store, names: tuple[str, ...], folder: Path) -> None:
     content = {key: store.get(key) for key in ("identity", "program", "retries")}
     runs = [run for run, _ in store.unfinished()]
-    _write_json(
-        folder / JOBS, content | {"names": rule.names, "ids": len(store.nodes()), "runs": runs}
-    )
+    _write_json(folder / JOBS, content | {"names": names, "ids": len(store.nodes()), "runs": runs})
 
 
 def run_node(folder: Path, node: int) -> str:

@@ -30,8 +30,9 @@ def check_empty(folder: Path) -> None:
 
 def publish(store: Store, folder: Path) -> None:
     """Rewrites the files that say what is left to run."""
-    detached.write_jobs(store, folder)
-    pending.write(store, folder)
+    rule = store.rule()
+    detached.write_jobs(store, rule.names, folder)
+    pending.write(store, rule, folder)
 
 
 def write_folder(folder: Path, memory: Store, rule: Rule) -> None:

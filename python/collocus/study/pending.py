@@ -13,19 +13,20 @@ import numpy as np
 
 from collocus.io.files import reading, replacing
 from collocus.io.write import write_text
+from collocus.rules import Rule
 from collocus.study.store import Store
 
 PENDING = "pending.csv"
 
 
-def table(store: Store) -> dict[str, Any]:
+def table(store: Store, rule: Rule) -> dict[str, Any]:
     """The node table's rows for the runs that have no result, with their ids and seeds."""
     runs = sorted(run for run, _ in store.unfinished())
     position = {node.id: node.position or 0 for node in store.nodes()}
     at = [position[run.node] for run in runs]
     columns = {
         name: [values[i] for i in at] if isinstance(values, list) else values[at]
-        for name, values in store.rule().to_columns(("replicate", "seed")).items()
+        for name, values in rule.to_columns(("replicate", "seed")).items()
     }
     return columns | {
         "id": np.array([r.node for r in runs], dtype=int),
@@ -45,10 +46,10 @@ def is_edited(store: Store, folder: Path) -> bool:
     return _digest_on_disk(folder) not in (None, *(store.get("pending") or ()))
 
 
-def write(store: Store, folder: Path) -> None:
+def write(store: Store, rule: Rule, folder: Path) -> None:
     """Rewrites the file if the runs have changed. One that was edited is kept under a new name."""
     text = io.BytesIO()
-    write_text(table(store), text)
+    write_text(table(store, rule), text)
     ours, found = store.get("pending") or [], _digest_on_disk(folder)
     path, digest = folder / PENDING, hashlib.sha256(text.getvalue()).hexdigest()
     edited = found not in (None, *ours, digest)

@@ -191,7 +191,7 @@ class Study:
         import pandas as pd
 
         with self.reading() as store:
-            return pd.DataFrame(pending.table(store))
+            return pd.DataFrame(pending.table(store, store.rule()))
 
     def _runner(self, store: Store, model: Simulator) -> Runner:
         if model is not None and not isinstance(model, Program):

@@ -7,6 +7,15 @@
 
 namespace collocus {
 
+namespace detail {
+
+/// Whether z' form z has terms of the second order.
+inline bool is_curved(const Matrix& form) {
+  return !form.bottomRightCorner(form.rows() - 1, form.cols() - 1).isZero(0);
+}
+
+}  // namespace detail
+
 /// z' N z / z' D z, where z is 1 followed by the model's own variables. N and D are symmetric.
 struct Model {
   Labels variables;
@@ -15,10 +24,7 @@ struct Model {
   /// If set, terms of the second order are taken to be zero, and cost nothing.
   bool known_linear = false;
 
-  [[nodiscard]] bool is_linear() const {
-    return !is_rational() &&
-           numerator.bottomRightCorner(variables.size(), variables.size()).isZero(0);
-  }
+  [[nodiscard]] bool is_linear() const { return !is_rational() && !detail::is_curved(numerator); }
 
   [[nodiscard]] bool is_rational() const { return denominator.size() > 0; }
 

@@ -172,15 +172,15 @@ class Partition {
                             [&](const auto& v, Vector& out) { out.noalias() = whole * v; });
     }
     const RowMatrix gaps = gaps_from(cluster, cluster.mean);
-    return principal_axis(d, gaps.leftCols(d).squaredNorm() + (1 / largest_value),
-                          [&](const auto& v, Vector& out) {
-                            // A few rows at a time stay in cache between their two products.
-                            out = parallel_sum(cluster.rows, 32, Vector::Zero(d).eval(),
-                                               [&](Vector& sum, Index begin, Index size) {
-                                                 const auto rows = gaps.block(begin, 0, size, d);
-                                                 sum.noalias() += rows.transpose() * (rows * v);
-                                               });
-                          });
+    const auto scatter = [&](const auto& v, Vector& out) {
+      // A few rows at a time stay in cache between their two products.
+      const auto add = [&](Vector& sum, Index begin, Index size) {
+        const auto rows = gaps.block(begin, 0, size, d);
+        sum.noalias() += rows.transpose() * (rows * v);
+      };
+      out = parallel_sum(cluster.rows, 32, Vector::Zero(d).eval(), add);
+    };
+    return principal_axis(d, gaps.leftCols(d).squaredNorm() + (1 / largest_value), scatter);
   }
 
   [[nodiscard]] bool worth_threads(const Cluster& cluster) const {

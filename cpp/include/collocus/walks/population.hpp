@@ -137,7 +137,7 @@ class Island {
         std::find_if(kept.begin(), kept.end(), [&](Label i) { return excess[i] == level_; });
     if (level_ > 0 && kept.size() > 1 && setter != kept.end()) kept.erase(setter);
     const Index n = points_.rows();
-    log_share_ += std::log(std::max(real(length(kept)), 1.0) / real(n));
+    log_share_ += std::log(real(length(kept)) / real(n));
     points_ = evenly(to_labels(kept), n);
   }
 

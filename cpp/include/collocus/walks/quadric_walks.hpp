@@ -240,12 +240,11 @@ inline Plan quadric_billiard(const FeasibleSet& set, const Frame& frame, Flight 
                              const FeasibleSet* walls = nullptr) {
   constexpr double resolved = 1e-3;
   const Frame same = Frame::identity(set.dimensions);
-  const auto coarse = std::make_shared<const BilliardTable<float>>(set, frame.axes, walls);
-  const bool wide =
-      (coarse->upper.array() - coarse->lower.array() > static_cast<float>(resolved)).all() &&
-      frame.inverse().axes.rowwise().norm().maxCoeff() < 1 / resolved;
-  if (wide && flight.time > 0.5)
-    return plan_for<QuadricBilliard<float>>("billiard", same, coarse, flight);
+  if (flight.time > 0.5 && frame.inverse().axes.rowwise().norm().maxCoeff() < 1 / resolved) {
+    const auto coarse = std::make_shared<const BilliardTable<float>>(set, frame.axes, walls);
+    if ((coarse->upper.array() - coarse->lower.array() > static_cast<float>(resolved)).all())
+      return plan_for<QuadricBilliard<float>>("billiard", same, coarse, flight);
+  }
   return plan_for<QuadricBilliard<double>>(
       "billiard", same, std::make_shared<const BilliardTable<double>>(set, frame.axes, walls),
       flight);

@@ -18,10 +18,6 @@ struct Quadric {
 
   static constexpr double far = 1e18;  // Stands for no bound, even in single precision.
 
-  [[nodiscard]] bool is_curved() const {
-    return !form.bottomRightCorner(variables.size(), variables.size()).isZero(0);
-  }
-
   /// The coefficient of z_i z_j, counted once, in the lower triangle.
   [[nodiscard]] double term(Index i, Index j) const {
     if (i >= form.rows() || j > i) return 0;
@@ -79,7 +75,7 @@ struct QuadricTable {
     order.reserve(quadrics.size());
     for (Index e = 0; e < length(quadrics); ++e)
       order.emplace_back(
-          (quadrics[e].is_curved() ? 0 : 2 * max_parameters) - quadrics[e].variables.size(), e);
+          (is_curved(quadrics[e].form) ? 0 : 2 * max_parameters) - quadrics[e].variables.size(), e);
     std::sort(order.begin(), order.end());
     const Index lanes = ceil_div(length(order), P::size) * P::size;
     std::vector<Quadric> sorted(lanes, {{}, Matrix::Zero(1, 1), -1, 1});
@@ -97,7 +93,7 @@ struct QuadricTable {
 
  private:
   void pack_group(Index first) {
-    Group group{0, quadrics[first].is_curved()};
+    Group group{0, is_curved(quadrics[first].form)};
     for (Index e = first; e < first + P::size; ++e)
       group.size = std::max(group.size, quadrics[e].variables.size());
     group.size += group.size % 2;

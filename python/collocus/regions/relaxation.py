@@ -20,7 +20,7 @@ from collocus.errors import InputError
 from collocus.regions.scaled import Form, Side, spread
 
 MAX_COUPLED = 130
-"""Variables that the models tie together. Memory grows as its fourth power: 2 GB here."""
+"""Variables that the models tie together. Memory grows as its fourth power: 4 GB a bound here."""
 ROUNDS = 3
 _CUTS_PER_ROUND = 240
 _ALL_PAIRS = 25  # Above this many variables, cuts keep to pairs that share a model.

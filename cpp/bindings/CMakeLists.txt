@@ -5,7 +5,8 @@ option(COLLOCUS_AVX2 "Also build an AVX2 module on x86-64, chosen at import" ON)
 
 function(add_core variant)
   set(name _core_${variant})
-  pybind11_add_module(${name} NO_EXTRAS kernel.cpp feasible.cpp regions.cpp clusters.cpp module.cpp)
+  pybind11_add_module(${name} NO_EXTRAS
+    estimate.cpp feasible.cpp regions.cpp quadrature.cpp clusters.cpp module.cpp)
   target_link_libraries(${name} PRIVATE collocus::collocus)
   # Eigen's own threading would make results depend on the number of threads.
   target_compile_definitions(${name} PRIVATE COLLOCUS_MODULE=${name} EIGEN_DONT_PARALLELIZE)

@@ -7,8 +7,8 @@
 #include <pybind11/pybind11.h>
 #include <pybind11/stl.h>
 
-#include <collocus/rules/rule.hpp>
-#include <collocus/rules/samples.hpp>
+#include <collocus/data/rule.hpp>
+#include <collocus/data/samples.hpp>
 #include <utility>
 
 namespace py = pybind11;
@@ -40,8 +40,9 @@ namespace collocus::bindings {
 using namespace pybind11::literals;
 
 void bind_clusters(py::module_& m);
+void bind_estimate(py::module_& m);
 void bind_feasible(const py::module_& m);
-void bind_kernel(py::module_& m);
+void bind_quadrature(py::module_& m);
 void bind_regions(py::module_& m);
 
 template <class T>
@@ -66,13 +67,24 @@ inline Samples samples_from(const py::handle& set) {
           field<std::vector<double>>(set, "periods"), optional_field<Labels>(set, "strata")};
 }
 
+inline Rule rule_from(const py::handle& object) {
+  Rule rule{field<Matrix>(object, "nodes"), field<Vector>(object, "weights"),
+            optional_field<Labels>(object, "rows"), optional_field<Labels>(object, "strata")};
+  rule.exact = field<bool>(object, "exact");
+  rule.fingerprint = field<std::uint64_t>(object, "fingerprint");
+  rule.failed = optional_field<Matrix>(object, "failed");
+  rule.failed_strata = optional_field<Labels>(object, "failed_strata");
+  return rule;
+}
+
 inline py::dict to_dict(Rule rule) {
   return py::dict(
       "nodes"_a = RowMatrix(rule.nodes), "weights"_a = std::move(rule.weights),
       "rows"_a = or_none(std::move(rule.rows)), "strata"_a = or_none(std::move(rule.strata)),
       "sum_of_squares"_a = rule.labels.size() > 0 ? py::cast(rule.sum_of_squares) : py::none(),
       "labels"_a = or_none(Labels(rule.labels)), "exact"_a = rule.exact,
-      "fingerprint"_a = rule.fingerprint, "failed"_a = or_none(RowMatrix(rule.failed)),
+      "missed_means"_a = rule.missed_means, "fingerprint"_a = rule.fingerprint,
+      "failed"_a = or_none(RowMatrix(rule.failed)),
       "failed_strata"_a = or_none(std::move(rule.failed_strata)));
 }
 

@@ -35,7 +35,8 @@ PYBIND11_MODULE(COLLOCUS_MODULE, m) {
   m.def("deviation", &deviation);
   m.def("moment", &moment);
   bindings::bind_clusters(m);
-  bindings::bind_kernel(m);
+  bindings::bind_quadrature(m);
+  bindings::bind_estimate(m);
   bindings::bind_regions(m);
   bindings::bind_feasible(m);
 }

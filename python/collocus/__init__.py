@@ -7,7 +7,7 @@ from importlib import import_module
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from collocus import _core
+from collocus import _core, goals
 from collocus.comparison import compare
 from collocus.draws import Draws
 from collocus.errors import (
@@ -18,10 +18,12 @@ from collocus.errors import (
     UnboundedRegionError,
     UnsupportedWarning,
 )
+from collocus.goals import Answer
 from collocus.rules import (
     PCA,
     RSC,
     Estimate,
+    Importances,
     Kernel,
     KMeans,
     PowerMean,
@@ -60,13 +62,14 @@ if TYPE_CHECKING:
         sample,
         volume_quantiles,
     )
-    from collocus.study import Program, Status, Study, propagate
+    from collocus.study import Program, Round, Status, Study, propagate
 
 __version__ = "0.1.0"
 
 __all__ = [
     "PCA",
     "RSC",
+    "Answer",
     "Auto",
     "Billiard",
     "BlackBox",
@@ -80,6 +83,7 @@ __all__ = [
     "Estimate",
     "FeasibleSet",
     "HitAndRun",
+    "Importances",
     "InputError",
     "KMeans",
     "Kernel",
@@ -95,6 +99,7 @@ __all__ = [
     "Random",
     "Rational",
     "RejectionCheck",
+    "Round",
     "Rule",
     "RunError",
     "Status",
@@ -109,6 +114,7 @@ __all__ = [
     "fit_function",
     "fit_model",
     "get_include",
+    "goals",
     "leave_one_out",
     "preview",
     "propagate",

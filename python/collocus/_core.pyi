@@ -2,7 +2,7 @@ from collections.abc import Callable
 from typing import Any
 
 from collocus._progress import Report
-from collocus._types import Floats, Integers
+from collocus._types import Flags, Floats, Integers
 
 def thread_count() -> int: ...
 def mean(weights: Floats, y: Floats, /) -> Floats: ...
@@ -36,26 +36,45 @@ def subset(
 def preview(
     samples: object, rule: object, report: Report, /
 ) -> tuple[float, float, float, float]: ...
-def estimate(samples: object, rule: object, y: Floats, report: Report, /) -> Fit: ...
-def power_mean(
-    samples: object, rule: object, y: Floats, m: float, report: Report, /
-) -> tuple[Floats, Floats]: ...
 
 class Fit:
-    mean: Floats
-    std: Floats
-    error: Floats
     noise: Floats
     quality: Floats
-    def quantiles(
-        self, samples: object, q: Floats, report: Report, /
-    ) -> tuple[Floats, Integers]: ...
-    def exceedances(
-        self, samples: object, t: Floats, report: Report, /
-    ) -> tuple[Floats, Integers]: ...
-    def table_error(self, samples: object, report: Report, /) -> Floats: ...
-    def importance(self, samples: object, report: Report, /) -> Floats: ...
-    def predict(self, x: Floats, strata: Integers, report: Report, /) -> Floats: ...
+    def __init__(
+        self,
+        samples: object,
+        rule: object,
+        y: Floats,
+        limits: Floats,
+        widths: list[int],
+        state: Floats | None,
+        report: Report,
+        /,
+    ) -> None: ...
+    def varies(self) -> Flags: ...
+    def state(self) -> Floats: ...
+    def answers(
+        self, samples: object, other: bool, goals: Floats, trust_constants: bool, report: Report, /
+    ) -> Floats: ...
+    def refine(
+        self, samples: object, other: bool, extra: int, goals: Floats, report: Report, /
+    ) -> dict[str, Any]: ...
+    def table_error(
+        self, samples: object, other: bool, outputs: list[int], orders: Floats, report: Report, /
+    ) -> Floats: ...
+    def importances(
+        self,
+        samples: object,
+        other: bool,
+        groups: Integers,
+        outputs: list[int],
+        intervals: bool,
+        report: Report,
+        /,
+    ) -> tuple[Floats, ...]: ...
+    def predict(
+        self, x: Floats, strata: Integers, outputs: list[int], report: Report, /
+    ) -> Floats: ...
 
 def check_polytope(a: Floats, b: Floats, a_eq: Floats, b_eq: Floats, /) -> None: ...
 def diagnose(points: Floats, chains: int, report: Report, /) -> tuple[Floats, Floats]: ...

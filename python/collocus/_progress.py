@@ -43,11 +43,28 @@ class _Display:
         self.bar.update(self.bar.task_ids[0], description=stage, completed=done)
 
 
+def _is_silent() -> bool:
+    return os.environ.get("COLLOCUS_PROGRESS") == "0" or sys.stderr is None
+
+
+def remarks() -> tuple[Callable[[object], None], Callable[[], bool]]:
+    """A function that prints a line once work has gone on for a while, and one that says if it has."""
+    start = time.monotonic()
+
+    def is_due() -> bool:
+        return not _is_silent() and time.monotonic() > start + _LINE_INTERVAL
+
+    def remark(line: object) -> None:
+        if is_due():
+            print(f"collocus: {line}", file=sys.stderr, flush=True)
+
+    return remark, is_due
+
+
 @contextmanager
 def progress() -> Iterator[Report]:
     """Yields ``report(stage, done)``. Setting ``COLLOCUS_PROGRESS=0`` silences it."""
-    silent = os.environ.get("COLLOCUS_PROGRESS") == "0" or sys.stderr is None
-    if silent or not _screen.acquire(blocking=False):
+    if _is_silent() or not _screen.acquire(blocking=False):
         yield lambda stage, done: None
         return
     display = _Display()

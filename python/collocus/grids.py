@@ -242,4 +242,4 @@ def reweight(
         source = replace(source, periods=tuple(in_order(own, source.names, "grid").tolist()))
     with naming_columns(source.names), progress() as report:
         built = _core.reweight(source, nodes, report)
-    return Rule(**built, method=f"reweighted {grid.method}", source=source)
+    return Rule.built(built, f"reweighted {grid.method}", source)

@@ -1,8 +1,8 @@
 #include <collocus/estimate/distribution.hpp>
 #include <collocus/estimate/shapley.hpp>
 #include <collocus/estimate/table_error.hpp>
-#include <collocus/rules/preview.hpp>
-#include <collocus/rules/refine.hpp>
+#include <collocus/quadrature/preview.hpp>
+#include <collocus/quadrature/refine.hpp>
 
 #include "check.hpp"
 #include "fuzz.hpp"

@@ -1,7 +1,7 @@
-#include <collocus/rules/kmeans.hpp>
-#include <collocus/rules/pca.hpp>
-#include <collocus/rules/random_rows.hpp>
-#include <collocus/rules/rsc.hpp>
+#include <collocus/clustering/kmeans.hpp>
+#include <collocus/clustering/pca.hpp>
+#include <collocus/clustering/random_rows.hpp>
+#include <collocus/clustering/rsc.hpp>
 #include <limits>
 
 #include "check.hpp"

@@ -16,11 +16,11 @@ from typer import Argument, Option
 
 from collocus.cli import options as shared
 from collocus.errors import InputError, RunError
+from collocus.goals import as_goals
 from collocus.io.files import check_output
 from collocus.regions import Polytope
-from collocus.study import Program, Study, detached, pending
-from collocus.study.runs import UNNAMED
-from collocus.study.summary import by_output
+from collocus.rules.outputs import UNNAMED, Limits
+from collocus.study import Program, Round, Study, detached, pending
 
 Folder = Annotated[Path, Argument(help="The study's folder.")]
 Command = Annotated[
@@ -48,6 +48,40 @@ Jobs = Annotated[
 Scheduler = Annotated[
     str | None, Option(metavar="ADDRESS", help="Run on the workers of this Dask scheduler.")
 ]
+Goals = Annotated[
+    list[str] | None,
+    Option(
+        "--goal",
+        metavar="GOAL",
+        help="What the runs are for, such as mean(load), q99(load), max(load), load>400 or mean(a-b). It is stored.",
+    ),
+]
+LimitOptions = Annotated[
+    list[str] | None,
+    Option(
+        "--limits",
+        metavar="[NAME=]LOW:HIGH",
+        help="Values that an output cannot pass, such as power=0:1000 or delay=0:.",
+    ),
+]
+
+
+def _limits(items: list[str] | None) -> Limits:
+    limits: dict[str | None, tuple[float | None, float | None]] = {}
+    for item in items or ():
+        name, _, ends = item.rpartition("=")
+        try:
+            low, high = (float(end) if end.strip() else None for end in ends.split(":"))
+        except ValueError:
+            raise InputError(
+                f"--limits: expected NAME=LOW:HIGH, where an end may be blank, got {item!r}"
+            ) from None
+        limits[name or None] = low, high
+    return limits
+
+
+def _tell(found: Round) -> None:
+    print(found, flush=True)
 
 
 def _program(
@@ -126,8 +160,10 @@ def _show(study: Study) -> None:
         print(f"The pending runs are listed in {study.folder}/{pending.PENDING}")
         return
     estimate = study.estimate(warn=False)
-    for name, part in by_output(estimate).items():
+    for name, part in estimate.by_output().items():
         print(f"{name}{'' if part.powers is None else ' (power mean)'}: {part.answer}")
+    for goal in study.goals:
+        print(f"{goal}: {estimate.of(goal)}")
     for note in estimate.notes:
         print(note)
 
@@ -162,6 +198,7 @@ def init(
             metavar="[NAME=]ORDER", help="An output that is a power mean, such as a fatigue load."
         ),
     ] = None,
+    limits: LimitOptions = None,
     method: shared.Method = "kernel",
     noise: shared.Noise = 0.0,
     draws: Annotated[int, Option(min=1, help="How many points to draw from a region.")] = 20_000,
@@ -211,6 +248,7 @@ def init(
             replicates=replicates,
             retries=retries,
             powers=_powers(power or []),
+            limits=_limits(limits),
             **options,
         )
     )
@@ -234,17 +272,22 @@ def run(
     result: Result = None,
     outputs: Outputs = None,
     timeout: Timeout = None,
+    goal: Goals = None,
+    limits: LimitOptions = None,
 ) -> None:
     """Make a study's runs, or resume them. Until one succeeds, the program can be corrected."""
     if node is not None:
-        if command or templates or result or outputs or timeout or scheduler:
+        if command or templates or result or outputs or timeout or scheduler or goal or limits:
             raise InputError("--node runs the stored program, and takes no options that change it")
         with _executor(1, None):
             print(detached.run_node(study, node))
         return
-    opened = Study.open(study)
+    opened, goals = Study.open(study), as_goals(goal)
+    if limits:
+        opened.set_limits(_limits(limits))
+    program = _program(opened.program, command, templates, result, outputs, timeout)
     with _executor(jobs, scheduler) as executor:
-        opened.run(_program(opened.program, command, templates, result, outputs, timeout), executor)
+        opened.run(program, executor, goal=goals, watch=_tell)
     _show(opened)
 
 
@@ -285,7 +328,7 @@ def refine(
         str | None,
         Option(
             metavar="1%|0.3",
-            help="Go on until each error bar is within this share of its mean, or this amount.",
+            help="Go on until each goal's half-width is within this share of its value, or this amount.",
         ),
     ] = None,
     budget: Annotated[
@@ -294,13 +337,14 @@ def refine(
     output: Annotated[
         str | None, Option(metavar="NAME", help="The one output that the tolerance is for.")
     ] = None,
+    goal: Goals = None,
     run: Annotated[
         bool, Option(help="Whether to make the added runs now, if the study has a program.")
     ] = True,
     jobs: Jobs = 1,
     scheduler: Scheduler = None,
 ) -> None:
-    """Add runs to a study, keeping all that were made."""
+    """Add runs to a study, chosen from the results so far, keeping all that were made."""
     if (extra is None) == (tolerance is None) or (tolerance is None) != (budget is None):
         raise InputError("give either --extra, or --tolerance with --budget")
     if tolerance is not None and not run:
@@ -316,10 +360,16 @@ def refine(
                     f"--tolerance: expected a number or a percentage, got {tolerance!r}"
                 ) from None
             met = opened.refine_until(
-                limit, budget, executor=executor, relative=relative, output=output
+                limit,
+                budget,
+                executor=executor,
+                goal=goal,
+                relative=relative,
+                output=output,
+                watch=_tell,
             )
         else:
-            opened.refine(extra or 0)
+            opened.refine(extra or 0, goal)
             if run and opened.program:
                 opened.run(executor=executor)
     _show(opened)

@@ -3,6 +3,7 @@
 from collocus.rules.build import build_rule, preview
 from collocus.rules.estimate import Estimate, PowerMean
 from collocus.rules.fidelity import Preview
+from collocus.rules.importance import Importances
 from collocus.rules.methods import PCA, RSC, Kernel, KMeans, Random
 from collocus.rules.rule import Rule
 
@@ -10,6 +11,7 @@ __all__ = [
     "PCA",
     "RSC",
     "Estimate",
+    "Importances",
     "KMeans",
     "Kernel",
     "PowerMean",

@@ -14,7 +14,7 @@ from collocus.errors import naming_columns
 from collocus.rules.methods import METHODS, Kernel, Method
 from collocus.rules.rule import Rule
 from collocus.rules.samplers import as_table
-from collocus.rules.samples import Periods, sample_set
+from collocus.rules.samples import Periods, SampleSet, sample_set
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -51,11 +51,26 @@ def build_rule(
     options = choose(method, METHODS)
     k = as_count(k, "k")
     seed = 0 if rng is None and isinstance(options, Kernel) else as_seed(rng)
-    source = sample_set(as_table(samples, as_count(draws, "draws"), seed), weights, periods, strata)
+    return rule_for(source_of(samples, seed, weights, periods, strata, draws), k, options, seed)
+
+
+def source_of(
+    samples: object,
+    seed: int,
+    weights: object = None,
+    periods: Periods = None,
+    strata: object = None,
+    draws: int = 100_000,
+) -> SampleSet:
+    """The samples as the core reads them, from the arguments of ``build_rule``."""
+    return sample_set(as_table(samples, as_count(draws, "draws"), seed), weights, periods, strata)
+
+
+def rule_for(source: SampleSet, k: int, options: Method, seed: int) -> Rule:
     build = getattr(_core, f"{options.name}_rule")
     with naming_columns(source.names), progress() as report:
         built = build(source, options, k, seed, report)
-    return Rule(**built, method=options.name, source=source, noise=getattr(options, "noise", 0.0))
+    return Rule.built(built, options.name, source, getattr(options, "noise", 0.0))
 
 
 def preview(

@@ -2,41 +2,32 @@
 
 from __future__ import annotations
 
-import numbers
 import warnings
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 import numpy as np
 
-from collocus import _core
+from collocus import goals
 from collocus._points import in_order
 from collocus._progress import progress
-from collocus._types import Flags, Floats, Value, as_floats, as_number, read_only, shaped
+from collocus._types import Flags, Floats, Integers, Value, as_count, as_floats, read_only, shaped
 from collocus.errors import InputError, UnsupportedWarning, naming_columns
+from collocus.goals import Answer, Goal, GoalLike, Goals, as_goal, as_goals, with_error
+from collocus.rules.importance import STRATUM, Groups, Importances, number_groups
+from collocus.rules.outputs import UNNAMED, Layout, Limits
 from collocus.rules.samples import SampleSet
+from collocus.rules.surrogates import Surrogates, goal_rows
 
 if TYPE_CHECKING:
     from collocus.rules.rule import Rule
 
 
-def with_error(mean: Value, error: Value) -> str:
-    if np.ndim(mean):
-        return f"{np.size(mean)} values"
-    mean, error = float(mean), float(error)
-    digits = (
-        6
-        if not 0 < error < np.inf or not mean
-        else np.floor(np.log10(abs(mean))) - np.floor(np.log10(error)) + 2
-    )
-    return f"{mean:.{int(np.clip(digits, 2, 15))}g} +- {error:.2g}"
-
-
 @dataclass(frozen=True, repr=False)
 class PowerMean:
-    """(mean of y^m)^(1/m), and the half-width of its error bar."""
+    """(mean of y^m)^(1/m), and a half-width about it that covers its 95% interval."""
 
     mean: Value
     error: Value
@@ -46,77 +37,149 @@ class PowerMean:
         return f"PowerMean({with_error(self.mean, self.error)}, m={self.m:g})"
 
 
+def _answer(rows: Floats, shape: tuple[int, ...]) -> Answer:
+    value, low, high = (shaped(read_only(rows[:, i]), shape) for i in range(3))
+    supported = rows[:, 3].reshape(shape) > 0
+    return Answer(value, low, high, supported if shape else bool(supported))
+
+
 @dataclass(frozen=True, eq=False, repr=False)
 class Estimate:
-    """Each figure is a float for one output, or an array in the shape of one run's outputs."""
+    """The outputs' surrogates, and what they give over all the rows. ``Rule.estimate`` makes one.
 
-    rule: Rule
+    Each figure is a float for one output, or an array in the shape of one run's outputs.
+    ``estimate["name"]`` or ``estimate[0]`` is the estimate of one output, from the same fit.
+    """
+
+    surrogates: Surrogates
     source: SampleSet
-    outputs: Floats
-    """(k, outputs), whatever shape was given."""
-    shape: tuple[int, ...]
-    layout: dict[str, tuple[int, ...]] | None = None
-    """Each named output's shape, in the order of the columns."""
+    """The rows that the answers are for."""
+    layout: Layout
+    columns: Integers
+    """Those of the surrogates that this estimate covers."""
     powers: Floats | None = None
     """For each column, the order of its mean, if a study declared power means."""
     notes: tuple[str, ...] = ()
 
-    def __post_init__(self) -> None:
-        _ = self._fit  # Bad outputs are reported now, not on first use.
-
-    def __getstate__(self) -> dict[str, Any]:
-        """The compiled fit is left out of pickles, and made again on first use."""
-        return {key: value for key, value in vars(self).items() if key != "_fit"}
+    @classmethod
+    def fit(
+        cls, rule: Rule, source: SampleSet, y: Floats, layout: Layout, limits: Limits
+    ) -> Estimate:
+        """Learns the surrogates of ``y``, which has a row for each node and is not copied."""
+        surrogates = Surrogates(rule, source, y, layout.limits(limits), layout.widths)
+        return cls(surrogates, source, layout, np.arange(layout.size))
 
     def __repr__(self) -> str:
         return f"Estimate({self.answer}, from {len(self.rule)} runs)"
 
     @property
-    def answer(self) -> str:
-        return with_error(self.mean, self.error)
+    def rule(self) -> Rule:
+        """The rule whose nodes were run."""
+        return self.surrogates.rule
+
+    @property
+    def outputs(self) -> Floats:
+        """The runs' outputs as (k, values), whatever shape was given."""
+        return self.surrogates.outputs[:, self.columns]
+
+    @property
+    def shape(self) -> tuple[int, ...]:
+        """The shape of one run's outputs."""
+        return self.layout.shape
 
     @property
     def output_names(self) -> tuple[str, ...] | None:
-        return None if self.layout is None else tuple(self.layout)
+        """The outputs' names, or None if they have none."""
+        return None if self.layout.named is None else tuple(self.layout.named)
+
+    @property
+    def answer(self) -> str:
+        """The mean and its error, as text."""
+        return (
+            f"{self.layout.size} values"
+            if self.layout.size > 1
+            else with_error(*np.ravel([self.mean, self.error]))
+        )
+
+    def of(self, goal: GoalLike) -> Answer:
+        """Answers a goal over all the rows.
+
+        Args:
+            goal: One from ``collocus.goals``, or its text, such as ``"q99(load)"``.
+
+        Returns:
+            Its best estimate, with a 95% interval.
+
+        Raises:
+            InputError: The goal names no output, or a power mean meets a negative one.
+        """
+        goal = self.layout.resolved(as_goal(goal))
+        rows, shape = self._goal_rows(goal)
+        columns = rows[:, 2].astype(int)
+        # A constant beside outputs that vary, such as a time axis, is believed unless it is named.
+        beside = self.surrogates.varies if goal.output is None else self.surrogates.varies[columns]
+        if type(goal) is goals.Mean:
+            found = self.surrogates.means(self.source, columns, bool(beside.any()))
+        else:
+            trusted = bool(beside.any()) and not isinstance(goal, goals.Difference)
+            found = self.surrogates.answers(self.source, rows, trusted)
+        if isinstance(goal, goals.Shortfall):
+            found = np.c_[1 - found[:, [0, 2, 1]], found[:, 3]]
+        return _answer(found, shape)
+
+    def _goal_rows(self, goal: Goal) -> tuple[Floats, tuple[int, ...]]:
+        """A resolved goal as the core takes it, and the shape of its answer."""
+        own, shape = self.layout.select(goal.output)
+        other = (
+            self.columns[self.layout.select(goal.b)[0]]
+            if isinstance(goal, goals.Difference)
+            else -1
+        )
+        return goal_rows(goal.kind, goal.level, self.columns[own], other), shape
+
+    def _answers(self, rows: Floats) -> Floats:
+        return self.surrogates.answers(self.source, rows, bool(self.surrogates.varies.any()))
 
     @cached_property
-    def _mean_and_error(self) -> Floats:
-        both = np.array([self._fit.mean, self._fit.error])
-        for m in () if self.powers is None else np.unique(self.powers[self.powers != 1]):
-            at = np.asarray(self.powers) == m
-            with progress() as report:
-                both[:, at] = _core.power_mean(
-                    self.source, self.rule, self.outputs[:, at], m, report
-                )
-        return read_only(both)
-
-    @cached_property
-    def _fit(self) -> _core.Fit:
-        with naming_columns(self.source.names), progress() as report:
-            return _core.estimate(self.source, self.rule, self.outputs, report)
+    def headline(self) -> Answer:
+        """The answer behind ``mean``: each output's mean, or its power mean if a study has one."""
+        found = np.empty((len(self.columns), 4))
+        orders = np.ones(len(found)) if self.powers is None else self.powers
+        plain, varies = orders == 1, bool(self.surrogates.varies.any())
+        found[plain] = self.surrogates.means(self.source, self.columns[plain], varies)
+        found[~plain] = self._answers(
+            goal_rows(goals.PowerMean.kind, orders[~plain], self.columns[~plain])
+        )
+        return _answer(found, self.shape)
 
     @property
     def mean(self) -> Value:
-        return shaped(self._mean_and_error[0], self.shape)
-
-    @property
-    def std(self) -> Value:
-        return shaped(self._fit.std, self.shape)
+        """The best estimate of the mean over all rows. ``rule.mean(y)`` is the weighted sum."""
+        return self.headline.value
 
     @property
     def error(self) -> Value:
-        """A half-width: ``mean +- error`` holds the mean over all rows about 19 times in 20."""
-        return shaped(self._mean_and_error[1], self.shape)
+        """A half-width: ``mean +- error`` covers the mean's 95% interval."""
+        return self.headline.error
+
+    @cached_property
+    def std(self) -> Value:
+        """The best estimate of the standard deviation over all rows."""
+        return self.of(goals.Std()).value
 
     @property
     def noise(self) -> Value:
         """The standard deviation of the part of the outputs that the surrogate treats as noise."""
-        return shaped(self._fit.noise, self.shape)
+        return shaped(self.surrogates.fit.noise[self.columns], self.shape)
 
     @property
     def quality(self) -> Value:
         """The share of the variance that the surrogate predicts when each run is left out."""
-        return shaped(self._fit.quality, self.shape)
+        return shaped(self.surrogates.fit.quality[self.columns], self.shape)
+
+    @property
+    def _is_other(self) -> bool:
+        return self.source is not self.surrogates.source
 
     @cached_property
     def table_error(self) -> Value | None:
@@ -124,28 +187,27 @@ class Estimate:
 
         More runs do not lower it. It is None, for unknown, if the rows have weights.
         """
-        if self.powers is None:
-            with progress() as report:
-                error = self._fit.table_error(self.source, report)
-        else:
-            scale = np.where(self.powers == 1, 1, self._mean_and_error[0] + 1e-300)
-            raised = Estimate(
-                self.rule, self.source, (self.outputs / scale) ** self.powers, scale.shape
+        orders = np.ones(len(self.columns)) if self.powers is None else self.powers
+        with progress() as report:
+            error = self.surrogates.fit.table_error(
+                self.source, self._is_other, self.columns.tolist(), orders, report
             )
-            error = np.asarray(raised.table_error, dtype=float) * scale / self.powers
         return None if np.isnan(error).any() else shaped(error, self.shape)
 
     def power_mean(self, m: float) -> PowerMean:
-        """(mean of y^m)^(1/m), such as a damage-equivalent load with Wöhler exponent m."""
-        m = as_number(m, "m")
-        with progress() as report:
-            mean, error = _core.power_mean(self.source, self.rule, self.outputs, m, report)
-        return PowerMean(shaped(mean, self.shape), shaped(error, self.shape), m)
+        """(mean of y^m)^(1/m), such as a damage-equivalent load with Wöhler exponent ``m``."""
+        found = self.of(goals.PowerMean(m))
+        return PowerMean(found.value, found.error, float(m))
 
     def predict(self, x: object, *, strata: object = None) -> Value:
-        """The surrogate's outputs at points (n, p), or at one point (p,).
+        """Runs the surrogate.
 
-        If the rule has strata, ``strata`` gives one label for all the points, or one for each.
+        Args:
+            x: Points (n, p), or one point (p,).
+            strata: If the rule has strata, one label for all the points, or one for each.
+
+        Returns:
+            The outputs at each point, without the simulator's noise.
         """
         names = self.source.names
         points = in_order(x, names, "x")
@@ -156,74 +218,117 @@ class Estimate:
             points = points.reshape((1, -1) if single else (-1, 1))
         labels = [] if strata is None else [strata] * len(points) if np.isscalar(strata) else strata
         with naming_columns(names), progress() as report:
-            values = self._fit.predict(points, self.source.stratum_numbers(labels), report)
+            values = self.surrogates.fit.predict(
+                points, self.source.stratum_numbers(labels), self.columns.tolist(), report
+            )
         return shaped(values, self.shape if single else (len(points), *self.shape))
 
-    def importance(self) -> Floats:
-        """Each input's Shapley effect: its share of the variance, fair to correlated inputs.
+    def _importances(
+        self, groups: Groups, intervals: bool
+    ) -> tuple[tuple[str, ...], tuple[Floats, ...]]:
+        inputs = (*self.source.names, *([] if self.source.strata is None else [STRATUM]))
+        names, numbers = number_groups(groups, inputs)
+        with progress() as report:
+            return names, self.surrogates.fit.importances(
+                self.source, self._is_other, numbers, self.columns.tolist(), intervals, report
+            )
+
+    def importance(self, groups: Groups = None) -> Floats:
+        """The shares of ``importances`` alone, which is quicker.
 
         The shape is (p,) or (p, outputs). With strata, a last row holds the stratum's share.
         """
-        with progress() as report:
-            shares = self._fit.importance(self.source, report)
-        return shares.reshape(len(shares), *self.shape)
+        names, (shares, *_) = self._importances(groups, intervals=False)
+        return shares.reshape(len(names), *self.shape)
 
-    def _levels(self, kind: str, at: object, name: str) -> tuple[Value, Flags]:
-        levels = as_floats(at, name)
-        with progress() as report:
-            values, supported = getattr(self._fit, kind)(self.source, levels.ravel(), report)
-        shape = levels.shape + self.shape
-        return shaped(values, shape), supported.reshape(shape).astype(bool)
+    def importances(self, groups: Groups = None) -> Importances:
+        """Each input's Shapley effect: its share of the variance, fair to correlated inputs.
+
+        Args:
+            groups: Inputs to count together, such as ``{"waves": ["hs", "tz"]}``. The groups come
+                first in the result, and then each input that is in none.
+
+        Returns:
+            The shares with their 95% intervals, and the share that is unexplained.
+        """
+        names, (*parts, unexplained) = self._importances(groups, intervals=True)
+        shares, low, high = (part.reshape(len(names), *self.shape) for part in parts)
+        return Importances(names, shares, low, high, shaped(unexplained, self.shape))
+
+    def _levels(self, kinds: object, levels: Floats) -> tuple[Value, Flags]:
+        rows = goal_rows(np.reshape(kinds, (-1, 1)), levels.reshape(-1, 1), self.columns)
+        found = _answer(self._answers(rows), levels.shape + self.shape)
+        return found.value, np.asarray(found.supported)
+
+    def quantile_with_support(self, q: object) -> tuple[Value, Flags]:
+        """The quantiles at ``q``, and in place of a warning, ``Answer.supported`` for each."""
+        levels = as_floats(q, "q")
+        ends = {0: goals.Minimum.kind, 1: goals.Maximum.kind}
+        return self._levels([ends.get(level, goals.Quantile.kind) for level in levels.flat], levels)
+
+    def exceedance_with_support(self, t: object) -> tuple[Value, Flags]:
+        """The probabilities above ``t``, and in place of a warning, ``Answer.supported`` for each."""
+        return self._levels(goals.Exceedance.kind, as_floats(t, "t"))
 
     def _flagged(self, values: Value, supported: Flags, what: str) -> Value:
         if not supported.all():
             warnings.warn(
                 f"{len(self.rule)} runs cannot support {np.count_nonzero(~supported)} of "
-                f"{supported.size} {what}: they lie beyond the runs' outputs, or the surrogate is "
-                f"poor (leave-one-out quality {np.min(self.quality):.2f}). Refine the rule.",
+                f"{supported.size} {what}: their intervals are wide (the surrogate's leave-one-out "
+                f"quality is {np.min(self.quality):.2f}). See them with of(goal), or refine.",
                 UnsupportedWarning,
                 stacklevel=3,
             )
         return values
 
     def quantile(self, q: object) -> Value:
-        """Quantiles of the surrogate over all rows. Warns where the runs cannot support them."""
-        return self._flagged(*self._levels("quantiles", q, "q"), "quantiles")
+        """The quantiles at one or more probabilities ``q``. It warns of any that is unsupported."""
+        return self._flagged(*self.quantile_with_support(q), "quantiles")
 
     def exceedance(self, t: object) -> Value:
-        """The probability that an output is above ``t``. Warns where the runs cannot support it."""
-        return self._flagged(*self._levels("exceedances", t, "t"), "exceedance probabilities")
+        """The probability of an output above each ``t``. It warns of any that is unsupported."""
+        return self._flagged(*self.exceedance_with_support(t), "exceedance probabilities")
 
-    def quantile_with_support(self, q: object) -> tuple[Value, Flags]:
-        """The quantiles, and in place of a warning, whether the runs support each."""
-        return self._levels("quantiles", q, "q")
+    def refine(self, extra: int, goal: Goals = None) -> Rule:
+        """Chooses more runs, from what these have shown.
 
-    def exceedance_with_support(self, t: object) -> tuple[Value, Flags]:
-        """The probabilities, and in place of a warning, whether the runs support each."""
-        return self._levels("exceedances", t, "t")
+        About one in five explores, far from the others. None lies where runs have failed.
+
+        Args:
+            extra: How many rows to add. There are fewer only if the samples run out.
+            goal: What they are for: a goal, or a list of them. By default, the mean and the whole
+                distribution of every output.
+
+        Returns:
+            The old nodes in their order, then the new rows, all weighed afresh. A node's weight may
+            be zero, and it still informs the surrogate. If the rule declares noise, a row may come
+            again, to be run with another seed.
+        """
+        wanted = [self.layout.resolved(goal) for goal in as_goals(goal)]
+        orders = np.ones(len(self.columns)) if self.powers is None else self.powers
+        kinds = np.where(orders == 1, goals.Mean.kind, goals.PowerMean.kind)
+        rows = [self._goal_rows(goal)[0] for goal in wanted] or [
+            goal_rows(kinds, orders, self.columns)
+        ]
+        with naming_columns(self.source.names), progress() as report:
+            found = self.surrogates.fit.refine(
+                self.source,
+                self._is_other,
+                as_count(extra, "extra", least=0),
+                np.vstack(rows),
+                report,
+            )
+        return self.rule.built(found, "kernel", self.source, self.rule.noise, warn=False)
+
+    def by_output(self) -> dict[str, Estimate]:
+        """The estimate of each named output, or this one under the name "output"."""
+        return {name: self[name] for name in self.output_names or ()} or {UNNAMED: self}
 
     def __iter__(self) -> Iterator[Estimate]:
-        return (self[j] for j in range(self.outputs.shape[1]))
+        return (self[j] for j in range(len(self.columns)))
 
     def __getitem__(self, output: str | int) -> Estimate:
-        """The estimate of one output, by name or position."""
-        columns: Any = np.arange(self.outputs.shape[1])
-        shape: tuple[int, ...] = ()
-        if isinstance(output, numbers.Integral) and -len(columns) <= int(output) < len(columns):
-            columns = columns[[output]]
-        elif isinstance(output, str) and self.layout is not None and output in self.layout:
-            ends = np.cumsum([np.prod(s, dtype=int) for s in self.layout.values()])
-            columns = np.split(columns, ends)[list(self.layout).index(output)]
-            shape = self.layout[output]
-        else:
-            raise InputError(
-                f"there is no output {output!r} among {list(self.layout or ()) or len(columns)}"
-            )
-        powers = (
-            None
-            if self.powers is None or (self.powers[columns] == 1).all()
-            else self.powers[columns]
-        )
-        return Estimate(
-            self.rule, self.source, self.outputs[:, columns], shape, None, powers, self.notes
-        )
+        own, shape = self.layout.select(output)
+        plain = self.powers is None or (self.powers[own] == 1).all()
+        powers = None if self.powers is None or plain else self.powers[own]
+        return replace(self, layout=Layout(shape), columns=self.columns[own], powers=powers)

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import warnings
 from collections.abc import Callable, Iterable, Set
 from dataclasses import dataclass, fields
 from typing import TYPE_CHECKING, Any, BinaryIO
@@ -16,27 +17,19 @@ from collocus._types import (
     PathLike,
     Value,
     as_count,
-    as_floats,
     as_number,
     read_only,
     shaped,
 )
-from collocus.errors import InputError, naming_columns
+from collocus.errors import UnsupportedWarning, naming_columns
 from collocus.rules import storage
 from collocus.rules.estimate import Estimate
 from collocus.rules.fidelity import Preview
+from collocus.rules.outputs import Limits, output_columns
 from collocus.rules.samples import SampleSet
 
 if TYPE_CHECKING:
     import pandas as pd
-
-
-def _outputs(y: object) -> tuple[Floats, tuple[int, ...]]:
-    """``y`` with a column for each output, and the shape of one run's outputs."""
-    values = as_floats(y, "y")
-    if values.ndim == 0:
-        raise InputError("y: expected an output for each node, got a single number")
-    return values.reshape(len(values), int(np.prod(values.shape[1:]))), values.shape[1:]
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -72,6 +65,26 @@ class Rule:
             if isinstance(value := getattr(self, field.name), np.ndarray):
                 object.__setattr__(self, field.name, read_only(value))
 
+    @classmethod
+    def built(
+        cls,
+        found: dict[str, Any],
+        method: str,
+        source: SampleSet,
+        noise: float = 0.0,
+        *,
+        warn: bool = True,
+    ) -> Rule:
+        """The rule from what the core ``found``. If it misses means that it should keep, it warns."""
+        if found.pop("missed_means") and warn:
+            warnings.warn(
+                f"no positive weights on these {len(found['weights'])} nodes keep every input's mean, so the weighted "
+                "sum is not exact for linear outputs; preview() gives its error. More nodes mend that.",
+                UnsupportedWarning,
+                stacklevel=3,
+            )
+        return cls(**found, method=method, source=source, noise=noise)
+
     def __len__(self) -> int:
         return len(self.weights)
 
@@ -88,34 +101,40 @@ class Rule:
         return self.source.stratum_names
 
     def mean(self, y: object) -> Value:
-        values, shape = _outputs(y)
-        return shaped(_core.mean(self.weights, values), shape)
+        """The weighted sum of the outputs. ``estimate(y).mean`` is usually closer to the truth."""
+        values, layout = output_columns(y)
+        return shaped(_core.mean(self.weights, values), layout.shape)
 
     def std(self, y: object) -> Value:
-        values, shape = _outputs(y)
-        return shaped(_core.deviation(self.weights, values), shape)
+        """The weighted standard deviation of the outputs."""
+        values, layout = output_columns(y)
+        return shaped(_core.deviation(self.weights, values), layout.shape)
 
     def moment(self, y: object, q: float, *, central: bool = False) -> Value:
         """The mean of ``y**q``, or of ``(y - mean)**q`` if ``central``."""
-        values, shape = _outputs(y)
-        return shaped(_core.moment(self.weights, values, as_number(q, "q"), bool(central)), shape)
-
-    def estimate(self, y: object, *, samples: object = None) -> Estimate:
-        """The outputs' mean with an error bar, and a surrogate for all else about them.
-
-        Here and below, ``samples`` are needed by grids and loaded rules, and must be the ones
-        that the rule was built from.
-        """
-        values, shape = _outputs(y)
-        layout: dict[str, tuple[int, ...]] = {str(name): () for name in getattr(y, "columns", ())}
-        source = self.source.with_values(samples)
-        return Estimate(
-            self,
-            source,
-            read_only(values.copy()),
-            shape,
-            layout if len(layout) == values.shape[1] else None,
+        values, layout = output_columns(y)
+        return shaped(
+            _core.moment(self.weights, values, as_number(q, "q"), bool(central)), layout.shape
         )
+
+    def estimate(self, y: object, limits: Limits = None, *, samples: object = None) -> Estimate:
+        """Learns a surrogate of each output, from which every goal gets a value and an interval.
+
+        Args:
+            y: The outputs, with a row for each node. A DataFrame or a dict names them.
+            limits: (low, high) that the outputs cannot pass, or a dict of them by name. None is
+                no limit. Only a limit stated here cuts an interval short.
+            samples: Here and below, needed by grids and loaded rules. They must be the ones that
+                the rule was built from.
+
+        Returns:
+            The estimate over all the rows of the samples.
+
+        Raises:
+            InputError: An output is missing, is not finite, or is outside its limits.
+        """
+        values, layout = output_columns(y)
+        return Estimate.fit(self, self.source.with_values(samples), values.copy(), layout, limits)
 
     def _revised(
         self, revise: Callable[..., dict[str, Any]], change: object, samples: object
@@ -123,7 +142,7 @@ class Rule:
         source = self.source.with_values(samples)
         with naming_columns(source.names), progress() as report:
             revised = revise(source, self, change, self.noise, report)
-        return Rule(**revised, method="kernel", source=source, noise=self.noise)
+        return Rule.built(revised, "kernel", source, self.noise, warn=revise is not _core.subset)
 
     def refine(self, extra: int, *, samples: object = None) -> Rule:
         """These nodes in their order, then ``extra`` new rows, or as many as are left.

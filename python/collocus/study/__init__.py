@@ -1,6 +1,8 @@
 """Studies: making a rule's runs, surviving failures, and reporting."""
 
 from collocus.study.program import Program
-from collocus.study.study import Status, Study, propagate
+from collocus.study.propagate import propagate
+from collocus.study.steering import Round
+from collocus.study.study import Status, Study
 
-__all__ = ["Program", "Status", "Study", "propagate"]
+__all__ = ["Program", "Round", "Status", "Study", "propagate"]

@@ -13,8 +13,9 @@ from collocus.io.files import reading, replacing
 from collocus.study.launch import Launch
 from collocus.study.program import Program
 from collocus.study.runs import Run, as_outputs
-from collocus.study.store import VERSION, Store
+from collocus.study.store import Store
 
+VERSION = 1
 JOBS, INBOX = "jobs.json", "inbox"
 
 

@@ -13,6 +13,7 @@ from collocus._types import Floats
 from collocus.errors import InputError, RunError
 from collocus.study import detached
 from collocus.study.failures import clustering
+from collocus.study.goals import check_first_result
 from collocus.study.program import Program
 from collocus.study.runs import Outcome, Outputs, Run
 from collocus.study.spool import Spool
@@ -126,7 +127,10 @@ def run_batch(
     try:
         with progress() as report, closing(outcomes):
             for done, (run, outcome) in enumerate(outcomes, 1):
+                is_first = not batch.finished
                 batch.take(run, outcome)
+                if is_first and batch.finished:
+                    check_first_result(store)
                 report("running the simulator", done / len(runs))
     finally:
         if spool is not None:

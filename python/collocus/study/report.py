@@ -15,12 +15,12 @@ from jinja2 import Environment, StrictUndefined
 from collocus import plot
 from collocus._progress import progress
 from collocus.errors import InputError
+from collocus.goals import with_error
 from collocus.io.files import replacing
 from collocus.plot.canvas import ACCENT, SECOND
 from collocus.rules import Estimate
-from collocus.rules.estimate import with_error
 from collocus.study.store import Store
-from collocus.study.summary import DETAILED, by_output, summary
+from collocus.study.summary import DETAILED, summary
 
 _MOST_FAILURES = 100
 
@@ -64,7 +64,7 @@ def _pictures(estimate: Estimate, figures: dict[str, Any]) -> dict[str, dict[str
     pictures: dict[str, dict[str, str]] = {
         title: {} for title in ("Distributions", "Importance of each input", "Convergence")
     }
-    parts = list(by_output(estimate).items())[:DETAILED]
+    parts = list(estimate.by_output().items())[:DETAILED]
     with progress() as report:
         for done, (name, part) in enumerate(parts):
             report("drawing the report", done / len(parts))
@@ -93,7 +93,7 @@ def write_report(estimate: Estimate, store: Store, path: Path) -> dict[str, Any]
         **figures,
         answers={
             name: with_error(e.mean, e.error).replace("+-", "±")
-            for name, e in by_output(estimate).items()
+            for name, e in estimate.by_output().items()
         },
         pictures=_pictures(estimate, figures["outputs"]),
         nodes_picture=_picture(plot.nodes(estimate.rule, ax=_axes(6.4, 4.8))),

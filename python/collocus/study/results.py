@@ -2,16 +2,18 @@
 
 from __future__ import annotations
 
-import warnings
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
 
-from collocus._types import Floats, as_count, read_only
-from collocus.errors import InputError, UnsupportedWarning
+from collocus._types import Floats, as_count
+from collocus.errors import InputError
 from collocus.rules import Estimate
+from collocus.rules.outputs import Layout
 from collocus.study.failures import clustering
-from collocus.study.runs import UNNAMED, NotFiniteError, as_outputs
+from collocus.study.goals import stored_limits
+from collocus.study.runs import NotFiniteError, as_outputs
 from collocus.study.store import Store
 
 
@@ -26,7 +28,7 @@ def add_given(store: Store, key: Any, value: object) -> bool:
     return store.add_result(node, replicate, outputs)
 
 
-def estimate_from(store: Store, samples: Floats, warn: bool) -> Estimate:
+def estimate_from(store: Store, samples: Floats) -> Estimate:
     store.db.execute("BEGIN")  # One view, even while a driver writes.
     with store.db:
         if waiting := sorted({run.node for run, _ in store.unfinished()}):
@@ -37,6 +39,7 @@ def estimate_from(store: Store, samples: Floats, warn: bool) -> Estimate:
             )
         rule, values, layout = store.rule(samples), store.outputs(), store.layout()
         declared, approximation = store.get("powers"), store.get("approximation")
+        limits = stored_limits(store)
     powers = np.concatenate(
         [np.full(int(np.prod(shape)), store.power(name) or 1.0) for name, shape in layout.items()]
     )
@@ -51,16 +54,5 @@ def estimate_from(store: Store, samples: Floats, warn: bool) -> Estimate:
         notes.append(f"{len(rule.failed)} node(s) failed and were replaced.")
     if warning := clustering(rule):
         notes.append(warning)
-        if warn:
-            warnings.warn(warning, UnsupportedWarning, stacklevel=3)
-    named = list(layout) != [UNNAMED]
-    shape = y.shape[1:] if named else layout[UNNAMED]
-    return Estimate(
-        rule,
-        rule.source,
-        read_only(y),
-        shape,
-        layout if named else None,
-        powers if declared else None,
-        tuple(notes),
-    )
+    estimate = Estimate.fit(rule, rule.source, y, Layout.of_named(layout), limits)
+    return replace(estimate, powers=powers if declared else None, notes=tuple(notes))

@@ -12,11 +12,10 @@ import numpy as np
 
 from collocus._types import Floats, as_floats
 from collocus.errors import InputError
+from collocus.rules.outputs import UNNAMED
 
 Outputs: TypeAlias = dict[str, Floats]
 """By name. A model that returns a bare number or array has the one name UNNAMED."""
-
-UNNAMED = "output"
 
 
 class Run(NamedTuple):

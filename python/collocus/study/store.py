@@ -20,10 +20,11 @@ import numpy as np
 from collocus._types import Floats
 from collocus.errors import InputError
 from collocus.rules import Rule
+from collocus.rules.outputs import UNNAMED
 from collocus.study.program import Program
-from collocus.study.runs import UNNAMED, Outputs, Run
+from collocus.study.runs import Outputs, Run
 
-VERSION = 1
+VERSION = 2
 DATABASE, LOCK = "study.sqlite", "driver.lock"
 SETTLING_RUNS = 3
 """After this many results agree on the outputs' names, further names are passed over."""
@@ -104,6 +105,15 @@ class Store:
                 f"cannot use the study {folder}: {error}. What was committed is kept"
             ) from None
 
+    def upgrade(self) -> None:
+        """Brings an older format up to date, before anything is written.
+
+        Version 2 only adds settings, whose absence means what version 1 meant. So the one change is
+        the version itself, which a kill cannot leave half made.
+        """
+        if self.db.execute("PRAGMA user_version").fetchone()[0] < VERSION:
+            self.db.execute(f"PRAGMA user_version = {VERSION}")
+
     def copy(self) -> Store:
         """A copy in memory, for the caller to close."""
         copy = Store(sqlite3.connect(":memory:"))
@@ -169,6 +179,15 @@ class Store:
                 [(node, r, next(seeds)) for r in range(replicates)],
             )
 
+    def withdraw(self) -> None:
+        """Takes every node out of the rule, though none has failed."""
+        self.db.execute("UPDATE nodes SET position = NULL")
+        self.set("withdrawn", len(self.nodes()))
+
+    def withdrawn(self) -> int:
+        """The ids below this were withdrawn before any had a result."""
+        return int(self.get("withdrawn") or 0)
+
     def unfinished(self) -> list[tuple[Run, int]]:
         """The rule's runs that have no result, those tried least first, each with its strikes."""
         rows = self.db.execute(
@@ -210,6 +229,10 @@ class Store:
         return np.concatenate([outputs[name].ravel() for name in layout])
 
     def _stored(self, node: int, replicate: int) -> bytes | None:
+        if node < self.withdrawn():
+            raise InputError(
+                f"id {node} was withdrawn when the study was given a goal; the runs that are wanted are in pending.csv"
+            )
         row = self.db.execute(
             "SELECT outputs FROM runs WHERE node = ? AND replicate = ?", (node, replicate)
         ).fetchone()

@@ -4,8 +4,9 @@ from __future__ import annotations
 
 import os
 import sys
+import warnings
 import weakref
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from concurrent.futures import Executor
 from contextlib import closing, contextmanager
 from dataclasses import dataclass
@@ -16,17 +17,26 @@ from typing import TYPE_CHECKING, Any, TypeAlias
 import numpy as np
 
 import collocus
+from collocus._options import choose
 from collocus._types import Floats, PathLike, as_count, as_number, as_seed
-from collocus.errors import InputError, RunError
+from collocus.errors import InputError, RunError, UnsupportedWarning
+from collocus.goals import Goal, Goals, Mean, PowerMean, as_goals
 from collocus.regions import FeasibleSet, Polytope, sample
-from collocus.rules import Estimate, Rule, build_rule
+from collocus.rules import Estimate, Rule
+from collocus.rules.build import rule_for, source_of
+from collocus.rules.methods import METHODS
+from collocus.rules.outputs import UNNAMED, Layout, Limits
 from collocus.study import detached, pending, spool
 from collocus.study.driver import Runner, adopt_program, replace_failed, run_all
+from collocus.study.failures import clustering
 from collocus.study.folder import check_empty, publish, read_samples, write_folder
+from collocus.study.goals import limits_setting, store_goals, stored_goals
 from collocus.study.launch import Launch, children
 from collocus.study.program import Program
 from collocus.study.results import add_given, estimate_from
-from collocus.study.runs import UNNAMED, Call
+from collocus.study.rounds import Rounds, Watch, add_round, plan_rounds
+from collocus.study.runs import Call
+from collocus.study.steering import Tolerance, workers_of
 from collocus.study.store import Store, exclusive
 
 if TYPE_CHECKING:
@@ -64,6 +74,7 @@ class Study:
 
     def __init__(self, folder: Path | None, memory: Store | None = None) -> None:
         self.folder, self._memory = folder, memory
+        self._fitted: tuple[object, Estimate] | None = None
         if memory is not None:
             weakref.finalize(self, memory.db.close)
 
@@ -75,12 +86,13 @@ class Study:
         cls,
         path: PathLike | None,
         samples: object,
-        k: int,
+        k: int | Callable[[int, int], int],
         *,
         program: Program | None = None,
         replicates: int = 1,
         retries: int = 1,
         powers: Mapping[str, float] | float | None = None,
+        limits: Limits = None,
         **options: Any,
     ) -> Study:
         """Builds a rule and stores it, with its samples, in a new folder.
@@ -88,29 +100,32 @@ class Study:
         Args:
             path: The folder, or None to store nothing.
             samples: As for ``build_rule``, whose options also apply, or a region to draw from.
-            k: The number of nodes.
+            k: The number of nodes, or a function that gives it from those of the inputs and strata.
             program: The external program to run, if there is one.
             replicates: Runs at each node, each with its own seed. Their outputs are averaged.
             retries: How often a failed run is tried again before its node is replaced.
             powers: For outputs that are power means, such as fatigue loads, their orders by name.
+            limits: Values that the outputs cannot pass, as for ``Rule.estimate``.
         """
         folder = None if path is None else Path(path).absolute()
         settings = {
             "replicates": as_count(replicates, "replicates"),
             "retries": as_count(retries, "retries", least=0),
             "powers": _checked_powers(powers),
+            "limits": limits_setting(limits),
             "program": detached.stored(program),
             "identity": os.urandom(8).hex(),
             "made_by": collocus.__version__,
         }
         if folder is not None:
             check_empty(folder)
-        options["rng"] = settings["seed"] = (
-            0 if options.get("rng") is None else as_seed(options["rng"])
-        )
+        method, rng = choose(options.pop("method", "kernel"), METHODS), options.pop("rng", None)
+        seed = settings["seed"] = 0 if rng is None else as_seed(rng)
         if isinstance(samples, FeasibleSet | Polytope):
-            samples = sample(samples, options.get("draws", 20_000), rng=options["rng"])
-        rule = build_rule(samples, k, **options)
+            samples = sample(samples, options.get("draws", 20_000), rng=seed)
+        source = source_of(samples, seed, **options)
+        count = k(len(source.names), len(source.stratum_names)) if callable(k) else as_count(k, "k")
+        rule = rule_for(source, count, method, seed)
         if len(rule) * replicates > MAX_RUNS:
             raise InputError(f"{len(rule) * replicates} runs is above the limit of {MAX_RUNS}")
         settings["approximation"] = getattr(samples, "approximation", None)
@@ -156,6 +171,7 @@ class Study:
                 yield store
             return
         with Store.opened(self.folder) as store, exclusive(self.folder):
+            store.upgrade()
             spool.commit(store, self.folder)
             try:
                 yield store
@@ -183,8 +199,9 @@ class Study:
     def status(self) -> Status:
         with self.reading() as store:
             nodes, waiting = store.nodes(), sorted({run.node for run, _ in store.unfinished()})
-            replaced = tuple(node.id for node in nodes if node.position is None)
-            return Status(len(nodes) - len(replaced), store.finished(), tuple(waiting), replaced)
+            active = sum(node.position is not None for node in nodes)
+            replaced = tuple(n.id for n in nodes[store.withdrawn() :] if n.position is None)
+            return Status(active, store.finished(), tuple(waiting), replaced)
 
     def pending(self) -> pd.DataFrame:
         """The runs that have no result: id, weight, the inputs, replicate and seed."""
@@ -206,23 +223,66 @@ class Study:
             )
         return Launch(program, store.rule().names, self.folder)
 
-    def run(self, model: Simulator = None, executor: Executor | None = None) -> None:
+    def run(
+        self,
+        model: Simulator = None,
+        executor: Executor | None = None,
+        *,
+        goal: Goals = None,
+        watch: Watch = None,
+    ) -> None:
         """Makes the runs that have no result. Failed ones are retried, and then replaced.
 
         Args:
             model: A function of one point (p,) that returns a number, an array or a dict. It also
                 gets ``seed`` and ``stratum`` if it has such parameters. By default, the program.
             executor: Any ``concurrent.futures.Executor``. With none, runs go one at a time.
+            goal: What the study is for, which is stored. If nothing has been run yet, the default
+                rule's nodes are withdrawn, and as many are chosen in rounds that serve the goal.
+            watch: Is given a ``Round`` after each. By default, long work prints them.
         """
-        with self._writing() as store:
-            if self.folder is not None:
-                detached.collect_inbox(store, self.folder)
-            runner = self._runner(store, model)
-            try:
-                run_all(store, self.samples, runner, executor, self.folder)
-            finally:
-                if isinstance(runner, Launch):
-                    children.end_all(runner.driver)
+        goals = as_goals(goal)
+        with self._writing() as store, self._running(store, model) as runner:
+            if goals:
+                store_goals(store, goals)
+                plan_rounds(store, self.samples, workers_of(executor))
+            self._rounds(store, runner, executor).follow_plan(watch)
+
+    def advance(
+        self,
+        model: Simulator,
+        executor: Executor | None,
+        goals: Sequence[Goal],
+        sizes: Sequence[int],
+        tolerance: Tolerance | None,
+        budget: int,
+        watch: Watch,
+    ) -> bool:
+        """Runs and steers through the numbers of nodes in ``sizes``, or else up to ``budget``.
+
+        It stops early, and returns True, once a ``tolerance`` is met.
+        """
+        with self._writing() as store, self._running(store, model) as runner:
+            if goals:
+                store_goals(store, goals)
+            return self._rounds(store, runner, executor).advance(sizes, tolerance, budget, watch)
+
+    @contextmanager
+    def _running(self, store: Store, model: Simulator) -> Iterator[Runner]:
+        if self.folder is not None:
+            detached.collect_inbox(store, self.folder)
+        runner = self._runner(store, model)
+        try:
+            yield runner
+        finally:
+            if isinstance(runner, Launch):
+                children.end_all(runner.driver)
+
+    def _rounds(self, store: Store, runner: Runner, executor: Executor | None) -> Rounds:
+        def run() -> None:
+            run_all(store, self.samples, runner, executor, self.folder)
+
+        return Rounds(store, run, lambda: self._estimate(store), workers_of(executor))
 
     def collect(self, results: PathLike | Mapping[Any, object] | None = None) -> int:
         """Takes results by id, in any order and as often as liked, and returns how many were new.
@@ -248,13 +308,29 @@ class Study:
                 )
             return new
 
-    def refine(self, extra: int) -> None:
-        """Adds nodes, which are then pending. Every result is kept."""
+    def refine(self, extra: int, goal: Goals = None) -> None:
+        """Adds nodes, which are then pending. Every result is kept.
+
+        Args:
+            extra: How many. Once every node has its result, they are chosen from the results, as
+                by ``Estimate.refine``. Before that, they are chosen as by ``Rule.refine``.
+            goal: What they are for, which is stored. By default, the study's stored goals.
+        """
+        goals, extra = as_goals(goal), as_count(extra, "extra", least=0)
         with self._writing() as store:
-            rule = store.rule(self.samples)
-            finer = rule.refine(extra)
-            with store.db:
-                store.set_rule(finer, range(len(rule), len(finer)))
+            if self.folder is not None:
+                detached.collect_inbox(store, self.folder)
+            if goals:
+                store_goals(store, goals)
+            if not store.unfinished():
+                add_round(store, self._estimate(store).refine(extra, stored_goals(store)))
+                return
+            add_round(store, store.rule(self.samples).refine(extra))
+            if goals:
+                warnings.warn(
+                    "some runs have no result yet, so the new nodes are not steered by the goal",
+                    stacklevel=2,
+                )
 
     def refine_until(
         self,
@@ -263,34 +339,54 @@ class Study:
         model: Simulator = None,
         executor: Executor | None = None,
         *,
+        goal: Goals = None,
         relative: bool = True,
         output: str | None = None,
+        watch: Watch = None,
     ) -> bool:
-        """Runs and refines until every error bar, or one output's, is within ``tolerance``.
+        """Runs and steers, round after round, until every goal's interval is narrow enough.
 
-        It stops at ``budget`` nodes in all, and returns whether the tolerance was met.
+        Args:
+            tolerance: The largest half-width, as a share of the goal's value.
+            budget: The most nodes in all.
+            model: As for ``run``.
+            executor: As for ``run``. Each round fills all its workers.
+            goal: One or several, which are stored. By default the study's stored goals, or else
+                the mean of every output.
+            relative: If False, ``tolerance`` is in the goal's own units.
+            output: Short for a goal: the mean of this output, or its declared power mean.
+            watch: Is given a ``Round`` after each. By default, long work prints them.
+
+        Returns:
+            Whether the tolerance was met.
         """
-        if not as_number(tolerance, "tolerance") > 0:
-            raise InputError(f"tolerance: must be positive, got {tolerance}")
-        budget = as_count(budget, "budget")
-        while True:  # Each pass adds a node, up to the budget.
-            self.run(model, executor)
-            whole = self.estimate(warn=False)
-            parts = (
-                [whole[output]]
-                if output
-                else [whole[name] for name in whole.output_names or ()] or [whole]
-            )
-            if all(
-                np.max(e.error) <= tolerance * (np.max(np.abs(e.mean)) if relative else 1)
-                for e in parts
-            ):
-                return True
-            k = len(whole.rule)
-            if k < budget:
-                self.refine(min(max(5, k // 3), budget - k))
-            if self.status().nodes == k:
-                return False
+        target, goals = Tolerance(tolerance, relative), as_goals(goal)
+        if output:
+            with self.reading() as store:
+                order = store.power(output)
+            goals.append(PowerMean(order, output) if order else Mean(output))
+        return self.advance(model, executor, goals, (), target, as_count(budget, "budget"), watch)
+
+    @property
+    def goals(self) -> tuple[Goal, ...]:
+        """The goals that were last given to ``run``, ``refine`` or ``refine_until``."""
+        with self.reading() as store:
+            return tuple(stored_goals(store))
+
+    def set_limits(self, limits: Limits) -> None:
+        """Stores the ``limits`` of the outputs, as ``Rule.estimate`` takes them, in place of any."""
+        with self._writing() as store:
+            if store.layout():
+                Layout.of_named(store.layout()).limits(limits)
+            with store.db:
+                store.set("limits", limits_setting(limits))
+
+    def _estimate(self, store: Store) -> Estimate:
+        """Results are only ever added, so their number tells whether the last fit still holds."""
+        state = (store.get("identity"), store.runs(), store.finished(), store.get("limits"))
+        if self._fitted is None or self._fitted[0] != state:
+            self._fitted = state, estimate_from(store, self.samples)
+        return self._fitted[1]
 
     def estimate(self, *, warn: bool = True) -> Estimate:
         """The estimate from every node. With named outputs, ``estimate["name"]`` gives one.
@@ -298,7 +394,10 @@ class Study:
         Its ``notes`` tell of replaced nodes. If failures cluster, it also warns.
         """
         with self.reading() as store:
-            return estimate_from(store, self.samples, warn)
+            estimate = self._estimate(store)
+        if warn and (warning := clustering(estimate.rule)):
+            warnings.warn(warning, UnsupportedWarning, stacklevel=2)
+        return estimate
 
     def report(self, path: PathLike) -> dict[str, Any]:
         """Writes a self-contained HTML page, and beside it the figures as JSON, which it
@@ -307,20 +406,3 @@ class Study:
 
         with self.reading() as store:
             return write_report(self.estimate(warn=False), store, Path(path))
-
-
-def propagate(
-    model: Callable[..., object],
-    samples: object,
-    k: int,
-    *,
-    executor: Executor | None = None,
-    **options: Any,
-) -> Estimate:
-    """Builds a rule, runs ``model`` at each node, and gives the estimate. Nothing is stored.
-
-    It takes the options of ``Study.create``, and so of ``build_rule``.
-    """
-    study = Study.create(None, samples, k, **options)
-    study.run(model, executor)
-    return study.estimate()

@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 
 from collocus.rules import Estimate
-from collocus.study.runs import UNNAMED
+from collocus.study.goals import stored_goals
 from collocus.study.store import Store
 
 VERSION = 1
@@ -25,10 +25,6 @@ def plain(value: Any) -> Any:
     return np.where(np.isfinite(array), array, None).tolist()  # type: ignore[call-overload]
 
 
-def by_output(estimate: Estimate) -> dict[str, Estimate]:
-    return {name: estimate[name] for name in estimate.output_names or ()} or {UNNAMED: estimate}
-
-
 def _with_fewer_runs(estimate: Estimate) -> list[Estimate]:
     """Estimates from the first quarter, half and three quarters of each stratum's nodes."""
     rule, partial = estimate.rule, []
@@ -36,7 +32,10 @@ def _with_fewer_runs(estimate: Estimate) -> list[Estimate]:
     groups = [np.flatnonzero(strata == s) for s in np.unique(strata)]
     for share in (0.25, 0.5, 0.75) if 8 <= len(rule) <= _MOST_REWEIGHED else ():
         kept = np.concatenate([group[: max(2, int(share * len(group)))] for group in groups])
-        partial.append(replace(estimate, rule=rule.subset(kept), outputs=estimate.outputs[kept]))
+        fewer = Estimate.fit(
+            rule.subset(kept), estimate.source, estimate.outputs[kept], estimate.layout, None
+        )
+        partial.append(replace(fewer, powers=estimate.powers))
     return partial
 
 
@@ -57,7 +56,7 @@ def _details(estimate: Estimate, partial: list[Estimate]) -> dict[str, Any]:
 
 
 def summary(estimate: Estimate, store: Store) -> dict[str, Any]:
-    rule, parts, partial = estimate.rule, by_output(estimate), _with_fewer_runs(estimate)
+    rule, parts, partial = estimate.rule, estimate.by_output(), _with_fewer_runs(estimate)
     outputs = {}
     for number, (name, part) in enumerate(parts.items()):
         figures = {key: plain(getattr(part, key)) for key in ("mean", "error", "std", "quality")}
@@ -74,6 +73,13 @@ def summary(estimate: Estimate, store: Store) -> dict[str, Any]:
     return {
         "version": VERSION,
         "outputs": outputs,
+        "goals": {
+            str(goal): {
+                key: plain(getattr(estimate.of(goal), key)) for key in ("value", "low", "high")
+            }
+            for goal in stored_goals(store)
+        },
+        "rounds": store.get("rounds") or [len(rule)],
         "notes": list(estimate.notes),
         "inputs": list(rule.names),
         "nodes": [

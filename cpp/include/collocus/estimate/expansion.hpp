@@ -4,7 +4,7 @@
 
 #include <algorithm>
 #include <cmath>
-#include <collocus/rules/polynomials.hpp>
+#include <collocus/kernels/polynomials.hpp>
 #include <queue>
 #include <tuple>
 #include <utility>
@@ -20,22 +20,20 @@ class Expansion {
     std::vector<double> degrees;
   };
 
-  /// Powers of an input, or harmonics of an angle.
-  static Input of_column(const Axis& axis, const View& values, const Labels& rows,
-                         const Vector& mass, Index degree) {
-    Matrix raw = Matrix::Ones(rows.size(), 1 + (degree * axis.width()));
+  /// Powers of an input, or harmonics of an angle in radians.
+  static Input of_column(const Array& x, bool is_angle, const Vector& mass, Index degree) {
+    const Index width = is_angle ? 2 : 1;
+    Matrix raw = Matrix::Ones(x.size(), 1 + (degree * width));
+    const Array unit = x / std::max(x.abs().maxCoeff(), 1.0);
     std::vector<double> degrees;
     for (Index e = 1; e <= degree; ++e) {
-      for (Index i = 0; i < rows.size(); ++i) {
-        const double x = values(rows[i], axis.column);
-        if (axis.period > 0) {
-          raw(i, (2 * e) - 1) = std::sin(real(e) * axis.radians(x));
-          raw(i, 2 * e) = std::cos(real(e) * axis.radians(x));
-        } else {
-          raw(i, e) = raw(i, e - 1) * (x - axis.origin) * axis.scale;
-        }
+      if (is_angle) {
+        raw.col((2 * e) - 1) = (real(e) * x).sin();
+        raw.col(2 * e) = (real(e) * x).cos();
+      } else {
+        raw.col(e) = raw.col(e - 1).array() * unit;
       }
-      degrees.insert(degrees.end(), axis.width(), real(e));
+      degrees.insert(degrees.end(), width, real(e));
     }
     return independent(std::move(raw), degrees, mass);
   }
@@ -71,17 +69,16 @@ class Expansion {
   }
 
   [[nodiscard]] Index size() const { return length(terms_); }
-  [[nodiscard]] Index inputs() const { return length(inputs_); }
 
   /// A constant, then each term, at some of the rows.
-  [[nodiscard]] Matrix at(Index begin, Index count) const {
-    Matrix values(count, 1 + size());
+  [[nodiscard]] Matrix at(const Labels& rows) const {
+    Matrix values(rows.size(), 1 + size());
     values.col(0).setOnes();
     for (Index t = 0; t < size(); ++t) {
       const Term& term = terms_[t];
       values.col(1 + t) =
           values.col(1 + term.parent)
-              .cwiseProduct(inputs_[term.input].functions.col(term.function).segment(begin, count));
+              .cwiseProduct(inputs_[term.input].functions(rows, term.function));
     }
     return values;
   }

@@ -2,84 +2,91 @@
 #pragma once
 
 #include <algorithm>
-#include <collocus/core/autocorrelation.hpp>
-#include <collocus/estimate/estimate.hpp>
+#include <collocus/estimate/forecast.hpp>
+#include <collocus/estimate/long_run.hpp>
+#include <collocus/estimate/outcomes.hpp>
 #include <limits>
-#include <map>
 #include <vector>
 
 namespace collocus {
 namespace detail {
 
-/// The standard error of the mean of a series whose successive values may be correlated.
-inline double series_error(const Vector& series) {
-  const Index n = series.size();
-  const Vector centred = series.array() - series.mean();
-  const double size = centred.stableNorm();
-  if (size == 0) return 0;
-  const Vector x = centred / size;
-  // The weak, long correlation of environmental records is mostly the seasons. They repeat, so they
-  // add no error to a table of whole years, and the sum stops short of them.
-  constexpr double weak = 0.1;
-  const double time = autocorrelation_time(n, [&](Index t) {
-    const double rho = x.head(n - t).dot(x.tail(n - t));
-    return rho < weak ? 0 : rho;
-  });
-  return size * std::sqrt(std::max(time, 1.0) / real(n * (n - 1)));
+/// The standard error of the mean of `values`, which are at the table's distinct rows, over the
+/// samples in their own order.
+inline double error_over_rows(const Vector& values, const Samples& samples,
+                              const EmpiricalMeasure& measure, const Table& table) {
+  constexpr Index most_batches = 1'024;  // Their means keep every slow change.
+  const Index n = samples.values.rows();
+  const Index batches = std::min(n, most_batches);
+  // A row that two batches share is split between them, so that each is exactly as long.
+  Vector means = Vector::Zero(batches + 1);
+  for (Index i = 0; i < n; ++i) {
+    const double value = values[table.starts[stratum_of(samples.strata, i)] + measure.member[i]] - values[0];
+    const Index batch = i * batches / n;
+    const Index inside = std::min(batches, ((batch + 1) * n) - (i * batches));
+    means[batch] += value * (real(inside) / real(n));
+    means[batch + 1] += value * (real(batches - inside) / real(n));
+  }
+  return long_run_error(means.head(batches));
 }
 
-/// The mean of a surrogate's basis over each of `batches` runs of successive rows, counting only
-/// the rows of stratum s.
-inline Matrix batch_means(const Surrogate& surrogate, Label covariance, const Samples& samples,
-                          Index s, Index batches) {
-  const Index n = samples.values.rows();
-  Matrix means = Matrix::Zero(batches, surrogate.coefficients.rows());
-  parallel_for(batches, [&](Index b) {
-    const Index end = n * (b + 1) / batches;
-    const Index begin = n * b / batches;
-    std::vector<Label> rows;
-    for (Index i = begin; i < end; ++i) {
-      if (stratum_of(samples.strata, i) == s) rows.push_back(static_cast<Label>(i));
-      if (length(rows) < block_rows && i + 1 < end) continue;
-      const Cloud<double> points =
-          surrogate.embedding.map(samples.values, rows.data(), length(rows));
-      means.row(b) += surrogate.basis(covariance, points).colwise().sum() / real(end - begin);
-      rows.clear();
-    }
-  });
-  return means;
+/// Adds what the surrogate misses to the `error` of its prediction. Nothing shows how long those
+/// misses persist, so their memory is taken as the geometric mean of none and the prediction's.
+inline double with_misses(double error, double deviation, double miss, Index rows) {
+  const double independent = 1 / std::sqrt(real(rows));
+  const double memory = deviation > 0 ? std::max(error / (deviation * independent), 1.0) : 1;
+  return std::hypot(error, miss * independent * std::sqrt(memory));
 }
 
 }  // namespace detail
 
+struct TableErrorOptions {
+  std::vector<Index> outputs{};  ///< If empty, all of them.
+  Vector orders{};  ///< If given, each of those has the order of a power mean, which is then meant.
+  bool other_samples = false;  ///< See AnswerOptions.
+};
+
 /// For each output, the standard error of the table's mean as an estimate of the long-run mean,
 /// taking the rows as successive in time. NaN (unknown) for weighted rows, or a single row.
-inline Vector table_error(const Estimate& estimate, const Samples& samples,
-                          const Progress& progress = {}) {
+inline Vector table_error(const Fit& fit, const Samples& samples, const Progress& progress = {},
+                          const TableErrorOptions& options = {}) {
   using namespace detail;
-  constexpr Index outputs_per_step = 4'096;
   const ProgressScope scope(progress);
-  const Census census = census_for(samples, estimate.fingerprint);
-  const Index outputs = estimate.mean.size();
-  const Index batches = std::min<Index>(samples.values.rows(), 1'024);
-  Vector error = Vector::Constant(outputs, std::numeric_limits<double>::quiet_NaN());
-  if (!samples.weights.empty() || batches < 2) return error;
-  std::map<std::pair<Index, Label>, Matrix> means;
-  for (Index first = 0; first < outputs; first += outputs_per_step) {
-    report("running the surrogate", first, outputs);
-    Matrix series = Matrix::Zero(batches, std::min(outputs_per_step, outputs - first));
-    for (Index s = 0; s < length(census.strata); ++s) {
-      if (census.strata[s].size() == 0) continue;
-      const Surrogate& surrogate = estimate.strata[s].surrogate;
-      series += surrogate.combine(batches, first, series.cols(), [&](Label c) {
-        Matrix& known = means[{s, c}];
-        if (known.size() == 0) known = batch_means(surrogate, c, samples, s, batches);
-        return known;
-      });
+  const std::vector<Index> outputs = chosen_outputs(fit, options.outputs);
+  const Vector& orders = options.orders;
+  require(orders.size() == 0 || orders.size() == length(outputs), "orders: expected one for each of ", outputs.size(), " outputs");
+  const EmpiricalMeasure measure = measure_for(samples, options.other_samples ? 0 : fit.runs->rule.fingerprint);
+  const Table table = table_of(*fit.runs, samples, measure);
+  const Index n = samples.values.rows();
+  Vector errors = Vector::Constant(length(outputs), std::numeric_limits<double>::quiet_NaN());
+  if (!samples.weights.empty() || n < 2) return errors;
+  for_each_block("running the surrogate", fit, outputs, [&](const Block& block, const std::vector<Index>& places) {
+    const Matrix parts = forecast(*fit.runs, block, table);
+    Vector own(parts.cols());
+    Vector deviations(parts.cols());
+    for (Index c = 0; c < parts.cols(); ++c) {
+      Vector values = parts.col(c);
+      pin_runs(*fit.runs, block.components.scores.col(c), table, values);
+      const Prediction part(values, table.mass, false);
+      deviations[c] = part.deviation;
+      const double m = block.alone() && orders.size() > 0 ? orders[places[0]] : 1;
+      if (m != 1) {  // By the delta method, from the mean of the powers.
+        const Vector powers = part.powers(values, m);
+        const double slope = (std::abs(part.mean) + part.unit) * std::pow(table.mass.dot(powers), (1 / m) - 1) / m;
+        values = slope * powers;
+        deviations[c] = Prediction(values, table.mass, false).deviation;
+      }
+      own[c] = error_over_rows(values, samples, measure, table);
     }
-    parallel_for(series.cols(), [&](Index j) { error[first + j] = series_error(series.col(j)); });
-  }
-  return (estimate.deviation.array() > 0).select(error, 0.0);
+    // A series' components are taken as independent, and its power means as its means.
+    for (const Index place : places) {
+      const Index output = outputs[place];
+      const auto combined = [&](const Vector& x) { return x.cwiseProduct(block.components.loadings.col(output - block.first)).stableNorm(); };
+      const bool all_run = length(table.run) == table.size() && fit.runs->noise == 0;
+      errors[place] = fit.varies(output) ? with_misses(combined(own), combined(deviations), all_run ? 0 : fit.miss[output], n) : 0;
+    }
+  });
+  return errors;
 }
 
 }  // namespace collocus

@@ -1,0 +1,67 @@
+"""A study's goals, as its database holds them."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import asdict
+
+from collocus import goals as kinds
+from collocus.errors import InputError
+from collocus.goals import Goal
+from collocus.rules.outputs import Layout, Limits, checked_limits
+from collocus.study.store import Store
+
+_KINDS: dict[str, type[Goal]] = {
+    kind.__name__: kind
+    for kind in (
+        kinds.Mean, kinds.Std, kinds.PowerMean, kinds.Quantile, kinds.Exceedance,
+        kinds.Shortfall, kinds.Maximum, kinds.Minimum, kinds.Difference,
+    )
+}  # fmt: skip
+
+
+def stored_goals(store: Store) -> list[Goal]:
+    return [_KINDS[kind](**fields) for kind, fields in store.get("goals") or ()]
+
+
+def store_goals(store: Store, goals: Sequence[Goal]) -> None:
+    """Keeps the goals in place of the old ones, unless they name outputs that cannot exist."""
+    check_goals(store, goals)
+    with store.db:
+        store.set("goals", [(type(goal).__name__, asdict(goal)) for goal in goals])  # type: ignore[call-overload]
+
+
+def check_goals(store: Store, goals: Sequence[Goal]) -> None:
+    """Checks the goals against the outputs' names, as far as those are known yet."""
+    program = store.program()
+    if shapes := store.layout():
+        layout = Layout.of_named(shapes)
+    elif program is not None and program.outputs:
+        layout = Layout.of_named(dict.fromkeys(program.outputs, ()))
+        goals = [goal for goal in goals if isinstance(goal.output, str)]  # No shape is known.
+    else:
+        return
+    for goal in goals:
+        layout.resolved(goal)
+
+
+def check_first_result(store: Store) -> None:
+    """The first result names the outputs. Goals that name others are dropped, with an error."""
+    try:
+        check_goals(store, stored_goals(store))
+    except InputError:
+        store_goals(store, [])
+        raise
+    Layout.of_named(store.layout()).limits(stored_limits(store))
+
+
+def limits_setting(limits: Limits) -> list[list[object]]:
+    """As JSON can hold them, with None for no limit."""
+    return [
+        [output, *(None if abs(end) == float("inf") else end for end in pair)]
+        for output, pair in checked_limits(limits).items()
+    ]
+
+
+def stored_limits(store: Store) -> Limits:
+    return {output: (low, high) for output, low, high in store.get("limits") or ()}

@@ -10,13 +10,12 @@ from numpy.testing import assert_array_equal
 
 import collocus as co
 from collocus import datasets
-from collocus.io.inputs import Choices, select_inputs
 from collocus.io.outputs import read_outputs
-from collocus.io.tables import read_table
+from collocus.io.tables import Choices, read_table, select_inputs
 from collocus.study.runs import as_outputs
 from test_feasible_files import TEXT
 from test_polytope_files import TEXTS
-from test_tables import FORMS
+from test_table_forms import FORMS
 
 PIECES = [
     *'\n\r\t ,;."#-e%[]{}=/0',

@@ -16,7 +16,7 @@ from collocus.rules import Kernel
 from collocus.rules.methods import METHODS
 
 if TYPE_CHECKING:
-    from collocus.io.inputs import Inputs
+    from collocus.io.tables import Inputs
 
 Noise = Annotated[
     float, Option(min=0, help="A noisy simulator's noise, as a share of the output's deviation.")
@@ -58,12 +58,21 @@ Real = Annotated[
     list[str] | None,
     Option(metavar="[NAME=]CODE", help="A value that looks like a missing-value code but is real."),
 ]
+DropGaps = Annotated[
+    bool | None,
+    Option("--drop-gaps", help="Drop rows with gaps, even if that moves another input's mean."),
+]
 
 Sheet = Annotated[str | None, Option(metavar="NAME", help="The workbook's sheet.")]
-Delimiter = Annotated[str | None, Option(metavar="CHAR", help="The separator, if it is misjudged.")]
+Delimiter = Annotated[
+    str | None, Option(metavar="CHAR", help="The separator: a character, tab or space.")
+]
 Decimal = Annotated[str | None, Option(metavar=".|,", help="The decimal mark, if it is in doubt.")]
 Header = Annotated[
     int | None, Option(min=0, metavar="LINE", help="The line that holds the names; 0 for none.")
+]
+Skip = Annotated[
+    int | None, Option(min=0, metavar="LINES", help="Lines to pass over at the top of the table.")
 ]
 
 
@@ -88,8 +97,7 @@ Method = Annotated[
 
 def table_inputs(path: Path, given: Mapping[str, Any]) -> Inputs:
     """Reads a table by a command's options, which have the names of the reader's settings."""
-    from collocus.io.inputs import Choices, select_inputs
-    from collocus.io.tables import Layout, read_table
+    from collocus.io.tables import Choices, Layout, read_table, select_inputs
 
     layout, choices = (
         {f.name: given[f.name] for f in fields(kind) if given.get(f.name) is not None}
@@ -99,8 +107,7 @@ def table_inputs(path: Path, given: Mapping[str, Any]) -> Inputs:
 
 
 def refuse_table_options(given: Mapping[str, Any]) -> None:
-    from collocus.io.inputs import Choices
-    from collocus.io.tables import Layout
+    from collocus.io.tables import Choices, Layout
 
     for option in (*fields(Choices), *fields(Layout)):
         if given.get(option.name) is not None:

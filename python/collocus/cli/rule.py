@@ -34,10 +34,12 @@ def rule(
     angles: shared.Angles = None,
     missing: shared.Missing = None,
     real: shared.Real = None,
+    drop_gaps: shared.DropGaps = None,
     sheet: shared.Sheet = None,
     delimiter: shared.Delimiter = None,
     decimal: shared.Decimal = None,
     header: shared.Header = None,
+    skip: shared.Skip = None,
     save: Annotated[Path | None, Option(help="Also save the rule, for Rule.load.")] = None,
     plot: Annotated[
         Path | None, Option(help="Also draw the nodes over the data, as .png, .svg or .pdf.")

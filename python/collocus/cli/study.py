@@ -173,10 +173,12 @@ def init(
     angles: shared.Angles = None,
     missing: shared.Missing = None,
     real: shared.Real = None,
+    drop_gaps: shared.DropGaps = None,
     sheet: shared.Sheet = None,
     delimiter: shared.Delimiter = None,
     decimal: shared.Decimal = None,
     header: shared.Header = None,
+    skip: shared.Skip = None,
     seed: shared.Seed = 0,
 ) -> None:
     """Start a study: choose its runs, and say how to make them."""

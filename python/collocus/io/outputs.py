@@ -9,16 +9,13 @@ from pathlib import Path
 from typing import Any
 
 from collocus.errors import InputError
-from collocus.io.files import reading
+from collocus.io.files import decode, reading
+from collocus.io.numbers import pattern, to_float
 
 MAX_BYTES = 200_000_000
-_NUMBER = r"[+-]?(?:(?:\d+\.?\d*|\.\d+)(?:[eEdD][+-]?\d+)?|nan|inf(?:inity)?)"
+_NUMBER = pattern()
 _NAMED = re.compile(r"(?m)^[ \t]*([^\W\d][^=:\n]*)[=:](.*)$")
-_WITH_UNIT = re.compile(rf"(?i)({_NUMBER})(?:[ \t]+[^\s\d.,+-]\S*)?")
-
-
-def _float(word: str) -> float:
-    return float(word.lower().replace("d", "e"))
+_WITH_UNIT = re.compile(rf"({_NUMBER})(?:[ \t]+[^\s\d.,+-]\S*)?")
 
 
 def _named_lines(text: str) -> dict[str, float | str]:
@@ -26,7 +23,7 @@ def _named_lines(text: str) -> dict[str, float | str]:
     lines = [(name.strip(), value.strip()) for name, value in _NAMED.findall(text)]
     numeric = {name for name, value in lines if _WITH_UNIT.fullmatch(value)}
     return {
-        name: _float(number[1]) if (number := _WITH_UNIT.fullmatch(value)) else value
+        name: to_float(number[1]) if (number := _WITH_UNIT.fullmatch(value)) else value
         for name, value in dict(lines).items()
         if name in numeric
     }
@@ -59,8 +56,8 @@ def _from_log(text: str, wanted: Sequence[str]) -> Any:
     if re.fullmatch(r"[+-]?\d+,\d+", last):
         raise InputError(f"{last!r} could be one number or two; print a decimal point, or a space")
     words = re.split(r"[\s,;]+", last)
-    if all(re.fullmatch(_NUMBER, word, re.IGNORECASE) for word in words):
-        return _from_last_line([_float(word) for word in words], text, wanted)
+    if all(re.fullmatch(_NUMBER, word) for word in words):
+        return _from_last_line([to_float(word) for word in words], text, wanted)
     if named := _named_lines(text):
         return named
     raise InputError("expected JSON, a last line of numbers, or lines such as: load = 3.5")
@@ -77,9 +74,9 @@ def _from_table(path: Path) -> dict[str, Any]:
 
 
 def _as_output(name: str, value: Any) -> Any:
-    if isinstance(value, str) and not re.fullmatch(_NUMBER, value, re.IGNORECASE):
+    if isinstance(value, str) and not re.fullmatch(_NUMBER, value):
         raise InputError(f"the last value of {name} is {value[:80]!r}, not a number")
-    return _float(value) if isinstance(value, str) else value
+    return to_float(value) if isinstance(value, str) else value
 
 
 def read_outputs(path: Path, wanted: Sequence[str] = ()) -> Any:
@@ -87,7 +84,7 @@ def read_outputs(path: Path, wanted: Sequence[str] = ()) -> Any:
     if path.suffix.lower() in (".json", ".log", ".out"):
         with reading(path, "outputs") as file:
             file.seek(max(0, file.seek(0, 2) - MAX_BYTES))
-            text = file.read().decode("utf-8-sig", errors="replace")
+            text = decode(file.read())
             found = json.loads(text) if path.suffix.lower() == ".json" else _from_log(text, wanted)
     else:
         found = _from_table(path)

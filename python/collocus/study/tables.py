@@ -88,12 +88,13 @@ def _collect(store: Store, table: Table) -> int:
     return new
 
 
-def collect_table(store: Store, path: PathLike) -> int:
+def collect_table(store: Store, path: PathLike, skip: int = 0) -> int:
     """Takes every row or none, and returns how many were new.
 
-    A row with blank outputs has not been run yet. One with NaN or a word has failed.
+    A row with blank outputs has not been run yet. One with NaN or a word has failed. The first
+    ``skip`` lines of the file are passed over.
     """
-    table = read_table(path, Layout(totals=False))
+    table = read_table(path, Layout(totals=False, skip=skip))
     try:
         with store.db:
             return _collect(store, table)

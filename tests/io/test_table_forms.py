@@ -10,8 +10,7 @@ from hypothesis import strategies as st
 from numpy.testing import assert_array_equal
 
 from collocus import InputError
-from collocus.io.inputs import Choices, select_inputs
-from collocus.io.tables import Layout, read_table
+from collocus.io.tables import Choices, Layout, read_table, select_inputs
 
 VALUES = [[1.5, -2000.25], [2.25, 30.5], [0.125, 4.0]]
 CLEAN = "Hs,T °C\n1.5,-2000.25\n2.25,30.5\n0.125,4\n"

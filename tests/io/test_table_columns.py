@@ -187,6 +187,8 @@ STAMP = pd.DataFrame({"Year": HOURS.year, "Month": HOURS.month, "Day": HOURS.day
         {".chain": 1, ".iteration": STEPS + 1, ".draw": STEPS + 1},
         {"log_prob": -RNG.random(N)},
         {"minuslogpost": RNG.random(N), "chi2": RNG.random(N), "chi2__lensing": RNG.random(N)},
+        {"MESS_DATUM": HOURS.strftime("%Y%m%d%H")},
+        {"StdOrder": STEPS + 1, "RunOrder": RNG.permutation(N) + 1},
         STAMP,
         STAMP[::-1].reset_index(drop=True),
         STAMP.sample(frac=1, random_state=0, ignore_index=True),
@@ -210,9 +212,18 @@ def test_parquet_files_with_other_columns(name):
 
 
 def test_periods_and_spans_are_not_numbers(cli):
-    others = {"month": HOURS.to_period("M"), "span": HOURS - HOURS[0], "bin": pd.interval_range(0, N)}
+    others = {
+        "month": HOURS.to_period("M"),
+        "span": HOURS - HOURS[0],
+        "bin": pd.interval_range(0, N),
+    }
     BASE.assign(**others, level=pd.Categorical(STEPS % 3)).to_parquet("t.parquet")
     assert list(means(cli, "t.parquet").index) == ["a", "b", "level"]
+
+
+def test_logarithms_of_weights_are_neither_input_nor_weights(tmp_path):
+    with pytest.raises(InputError, match="'logwt' may hold the logarithms of weights"):
+        inputs_of(tmp_path, BASE.assign(logwt=-BASE["b"]))
 
 
 def test_a_dropped_unit_is_named(cli):

@@ -94,8 +94,13 @@ ABC = {
     "a quoted list": "a,b,c,at\n" + rows('{},{},{},"1 2 {i}"'),
     "spelt dates": "on,a,b,c\n" + rows("{i} Jan 2020,{},{},{}"),
     "a time in two cells": "time a b c\n" + rows("2020-01-01 00:{i:02} {} {} {}"),
-    "a sentence below": "a b c\n" + SPACED + "Finished in 3.5 s on 4 cores\n",
+    "a sentence below": "a b c\n" + SPACED + "Rows: 30\nFinished in 3.5 s on 4 cores\n",
     "a rare last cell": "a,b,c,note\n" + CSV.replace("\n", ",odd\n", 1),
+    "lines that a spreadsheet quoted": '"a b c",\n' + rows('"{} {} {}",'),
+    "a semicolon after each line": "a,b,c;\n" + rows("{},{},{};"),
+    "no-break spaces": "a b c\n" + rows("{}\u00a0{} {}"),
+    "keys below the names": "# a b c\n# Source: the mast\n" + SPACED,
+    "labels last": "a,b,c,\n" + rows("{},{},{},{i}"),
     "Fortran": "a b c\n" + rows("{:.5E} {:.5E} {:.5E}").replace("E", "D"),
     "Stan's footer": "a,b,c\n# Adaptation terminated\n# 0.5, 0.25, 2\n" + CSV + "# 0.1 s (Total)\n",
     "two chains": "".join(
@@ -115,12 +120,14 @@ def test_the_body_decides(tmp_path, form):
 @pytest.mark.parametrize(
     ("text", "names"),
     [
+        ("Mast report one\nHeight = 80 m\n" + SPACED, "x0,x1,x2"),
         ("30 3\n" + SPACED, "x0,x1,x2"),
         ("30\n54.1 6.6\n" + SPACED, "x0,x1,x2"),
         ("1,2,3,4,5,6\n" + CSV, "x0,x1,x2"),
         ("Wind speed  Wave height  Period\n" + SPACED, "Wind speed,Wave height,Period"),
         ("Hs (m) Tz (s) p [hPa]\n" + SPACED, "Hs (m),Tz (s),p [hPa]"),
         ("at,10m,50m,80m\n" + DATED, "10m,50m,80m"),
+        ("at,10,50,80\n" + DATED.replace("\n", "\nat,10,50,80\n", 1), "10,50,80"),
         (",10,50,80\n" + DATED, "10,50,80"),
         (",p,u,u\n,0,10,80\nat,,,\n" + DATED, "p,u 10,u 80"),
         (",Wind,,Wave\nat,speed,height,height\n" + DATED, "speed,Wind height,Wave height"),
@@ -146,6 +153,8 @@ def test_names_of_every_shape(tmp_path, text, names):
         (rows("{:.2f}").replace(".", ","), "--delimiter , or --decimal ,"),
         ("a;b\n" + "1,234;2,345\n" * 3, "column 'a'.*column 'b'.*--decimal"),
         ("a,b,c\n" + CSV + "1,5,2,3\n" + CSV[: CSV.index("\n") + 1] + "1,5,2,3\n", "line 32 has 4"),
+        ("a b c\n" + rows("{} {} {},ok"), "second separator"),
+        ("at a b c\n" + rows("S {} {} {}") + "Far out at sea 1 2 3\nS 1 2 3", "line 32 has 7"),
         ("a b c\n" + rows("{0} {2}") + SPACED, "line 2 has 2 cells"),
     ],
 )
@@ -171,7 +180,9 @@ def test_every_layout_can_be_stated(cli, top, options, names, suffix):
     pd.read_csv("t.csv", header=None, dtype=str).to_excel("t.xlsx", header=False, index=False)
     status, out, _ = cli("rule", f"t.{suffix}", "-k", 30, *options.split())
     assert (status, out.partition("\n")[0]) == (0, f"id,weight,{names}")
-    assert sorted(np.loadtxt(out.splitlines()[1:], delimiter=",")[:, 2:].tolist()) == sorted(X.tolist())
+    assert sorted(np.loadtxt(out.splitlines()[1:], delimiter=",")[:, 2:].tolist()) == sorted(
+        X.tolist()
+    )
 
 
 def test_skipped_lines_are_not_read_but_are_counted(cli):

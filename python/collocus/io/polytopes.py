@@ -119,8 +119,7 @@ def _read_mat(file: BinaryIO) -> dict[str, Any]:
 
 def _read_rows(path: PathLike, sheet: str | None, decimal: str | None) -> dict[str, Any]:
     """A column for each variable, then b. A column of <=, >= and = may give each row's sense."""
-    from collocus.io.tables import Layout, read_table
-    from collocus.io.tables.roles import is_counter
+    from collocus.io.tables import Layout, is_counter, read_table
 
     table = read_table(path, Layout(sheet=sheet, decimal=decimal, totals=False))
     if table.skipped:

@@ -2,6 +2,7 @@
 
 import re
 from concurrent.futures import ThreadPoolExecutor
+from functools import lru_cache
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -12,7 +13,7 @@ from collocus._types import Flags, Floats
 from collocus.errors import InputError, listing
 from collocus.io.numbers import pattern, rewrites
 
-COMMENT = r"^\s*(#+|%+|!+|//)\s*"
+COMMENT = r"^\s*(#+|%+|!+|//|@\s)\s*"
 GAP = "(?i:|--?|[\u2013\u2014.?]|#?n/?a|n\\.a\\.|<na>|-?nan|null|none)"
 _NUMBER = {mark: pattern(mark, grouped=True) for mark in ".,"}
 _QUANTITY = r"[+-]?\d[\d.,]*(?![eEdD][+-]?\d)\s?(?P<unit>[^\W\d_]\S*|\u00b0\S*)"
@@ -21,6 +22,8 @@ _KINDS = re.compile(
     f"(?P<gap>{GAP})|(?P<number>{'|'.join(_NUMBER.values())})"
     f"|(?P<date>{_DATE})|(?P<quantity>{_QUANTITY})"
 )
+_NAN = pa.Array.from_buffers(pa.float64(), 1, [None, pa.py_buffer(np.array([np.nan]))])[0]
+_SETTLING_ROWS = 1000  # The first rows of a column usually leave no doubt about its decimal mark.
 _THREADED_ROWS = 20_000  # Below this, starting threads takes longer than the work.
 
 
@@ -30,30 +33,39 @@ class Reading(NamedTuple):
     suffix: str = ""
 
 
+@lru_cache(maxsize=1 << 14)  # Each step looks at the same few lines.
 def kind_of(cell: str) -> str:
     """One of gap, number, date, quantity (a number with a unit) and word."""
     return str(found.lastgroup) if (found := _KINDS.fullmatch(cell.strip())) else "word"
 
 
+def _to_numpy(array: Any) -> Any:
+    # Arrow's own conversion imports pandas, which takes longer than reading most files.
+    chunks = [np.from_dlpack(chunk) for chunk in getattr(array, "chunks", [array])]
+    return np.concatenate(chunks) if chunks else np.empty(0)
+
+
+def flags(array: Any) -> Flags:
+    """An Arrow array of booleans or counts, with no nulls, as NumPy flags."""
+    return np.asarray(_to_numpy(array.cast(pa.bool_()).cast(pa.uint8())), dtype=bool)
+
+
 def floats(array: Any) -> Floats:
-    """An Arrow array of numbers or booleans as float64, with NaN for nulls."""
-    array = pc.cast(array, pa.float64(), safe=False)
-    if array.null_count:
-        array = pc.coalesce(array, pc.divide(*[pc.cast(array.is_valid(), pa.float64())] * 2))
-    # Arrow's own conversions import pandas, which takes longer than reading most files.
-    return np.concatenate([[], *map(np.from_dlpack, getattr(array, "chunks", [array]))])
+    """An Arrow array as float64, with NaN for nulls."""
+    array = array.cast(pa.float64(), safe=False)
+    return np.asarray(_to_numpy(pc.coalesce(array, _NAN) if array.null_count else array))
 
 
 def matches(cells: Any, regex: str) -> Flags:
     """Which cells of an Arrow array hold a match."""
-    return floats(pc.match_substring_regex(cells, regex)) > 0
+    return flags(pc.match_substring_regex(cells, regex))
 
 
 def _plain(cells: Any) -> Reading | None:
     """The quick way, for a column of empty cells and numbers as C writes them."""
     try:
         if pc.min(lengths := pc.binary_length(cells)).as_py() == 0:
-            cells = pc.if_else(pc.cast(lengths, pa.bool_()), cells, pa.nulls(len(cells)))
+            cells = pc.if_else(pc.cast(lengths, pa.bool_()), cells, pa.nulls(1, pa.string())[0])
         return Reading(floats(cells), np.zeros(len(cells), dtype=bool))
     except pa.ArrowInvalid:
         return None
@@ -71,15 +83,17 @@ def _bare(cells: Any) -> tuple[Any, str]:
 
 def read_column(cells: Any, mark: str) -> Reading:
     """Reads a column with the given decimal mark."""
-    if mark == "." and (plain := _plain(cells) or _plain(pc.ascii_trim_whitespace(cells))):
-        return plain
+    if mark == "." or not pc.any(pc.match_substring(cells, ".")).as_py():
+        pointed = cells if mark == "." else pc.replace_substring(cells, ",", ".")
+        if plain := _plain(pointed) or _plain(pc.ascii_trim_whitespace(pointed)):
+            return plain
     cells, suffix = _bare(cells)
     is_number = pc.match_substring_regex(cells, f"^{_NUMBER[mark]}$")
-    text = pc.if_else(is_number, cells, pa.nulls(len(cells)))
+    text = pc.if_else(is_number, cells, pa.nulls(1, pa.string())[0])
     for old, new in rewrites(mark):
         if pc.any(pc.match_substring_regex(text, old)).as_py():
             text = pc.replace_substring_regex(text, old, new)
-    numbers = floats(text) / np.where(floats(pc.ends_with(cells, "%")), 100, 1)
+    numbers = floats(text) / np.where(flags(pc.ends_with(cells, "%")), 100, 1)
     return Reading(numbers, np.isnan(numbers) & ~matches(cells, f"^{GAP}$"), suffix)
 
 
@@ -87,11 +101,14 @@ def _decimal_marks(columns: list[Any], names: list[str]) -> list[str]:
     """Each column's mark: the one that makes more of it numbers, or else that of the others."""
     marks, doubtful = [], []
     for cells, name in zip(columns, names, strict=True):
-        cells = _bare(cells)[0]
-        point, comma = (matches(cells, f"^{_NUMBER[mark]}$") for mark in ".,")
+        for part in (cells[:_SETTLING_ROWS], cells):
+            bare = _bare(part)[0]
+            point, comma = (matches(bare, f"^{_NUMBER[mark]}$") for mark in ".,")
+            if abs(point.sum() - comma.sum()) > _SETTLING_ROWS // 10:
+                break
         marks.append("" if point.sum() == comma.sum() else ".,"[int(comma.sum() > point.sum())])
-        if not marks[-1] and (either := point & comma & matches(cells, "[.,]")).any():
-            doubtful.append(f"{str(cells[int(either.argmax())])!r} in column {name!r}")
+        if not marks[-1] and (either := point & comma & matches(bare, "[.,]")).any():
+            doubtful.append(f"{str(bare[int(either.argmax())])!r} in column {name!r}")
     if len(shared := set(marks) - {""}) != 1 and doubtful:
         raise InputError(
             f"{listing(doubtful, len(doubtful))} could hold a decimal mark or a thousands mark; "
@@ -102,21 +119,24 @@ def _decimal_marks(columns: list[Any], names: list[str]) -> list[str]:
 
 def read_columns(columns: dict[str, Any], dated: list[bool], decimal: str | None) -> list[Reading]:
     """Reads columns of text by name. Those that are ``dated`` are known to hold no numbers."""
-    cells = list(columns.values())
+    cells, marks = list(columns.values()), [decimal or "."] * len(columns)
 
-    def read(j: int, mark: str) -> Reading:
+    def quickly(j: int) -> Reading | None:
         if dated[j]:
-            return Reading(np.full(len(cells[j]), np.nan), floats(pc.binary_length(cells[j])) > 0)
-        return read_column(cells[j], mark)
+            return Reading(np.full(len(cells[j]), np.nan), flags(pc.binary_length(cells[j])))
+        return None if decimal == "," else _plain(cells[j])
 
-    def has_commas(column: Any) -> bool:
-        sample = pc.match_substring(column, ",")
-        return bool(matches(column.filter(sample), r"^[^A-Za-z,]*,\d").any())
+    def fully(j: int) -> Reading:
+        return (found[j] if dated[j] or marks[j] == "." else None) or read_column(
+            cells[j], marks[j]
+        )
 
-    if decimal is None and any(not d and has_commas(c) for c, d in zip(cells, dated, strict=True)):
-        marks = _decimal_marks(cells, list(columns))
-    else:
-        marks = [decimal or "."] * len(cells)
     with ThreadPoolExecutor(pa.cpu_count()) as pool:
         each = pool.map if len(cells[0]) > _THREADED_ROWS else map
-        return list(each(read, range(len(cells)), marks))
+        found = list(each(quickly, range(len(cells))))
+        others = (column for column, plain in zip(cells, found, strict=True) if not plain)
+        if decimal is None and any(matches(column, r"^[^A-Za-z,]*,\d").any() for column in others):
+            marks = _decimal_marks(
+                [c[:0] if d else c for c, d in zip(cells, dated, strict=True)], [*columns]
+            )
+        return list(each(fully, range(len(cells))))

@@ -13,10 +13,11 @@ from collocus._types import Floats
 
 _MOST_CODES = 3  # At each end of a column.
 _TAIL = 5  # The distinct values at an end, whose spacing shows how the column thins out.
+_NEAR = 0.1  # Of the range of the rest: any value nearer than this belongs to them.
 _APART = 10  # A gap this many times the tail's length is no part of the tail.
 _APART_FROM_LEVELS = 30  # A few levels have no tail, and are often unevenly spaced.
 _ABSURD = 1000  # Ranges beyond the rest, at which a single value is no longer a heavy tail.
-_SAMPLE = 2000
+_SAMPLE = 2000  # Rows that are enough to find where the ends of a long column begin.
 
 
 def _fills_a_field(value: float) -> bool:
@@ -31,7 +32,7 @@ def _is_code(value: float, copies: int, rest: list[float], counts: list[int], ro
     piled_up = copies >= max(5, rows / 50)
     tail = abs(rest[:_TAIL][-1] - rest[0])
     if _fills_a_field(value):
-        return gap > (max(0.1 * spread, tail) if piled_up else spread)
+        return gap > (max(_NEAR * spread, tail) if piled_up else spread)
     inner = rest[:4][-1]
     if len(rest) < 2 or (inner * value > 0 and 1 < value / (rest[0] or value) <= rest[0] / inner):
         return False  # A flag; or the next step of a column that grows by factors.
@@ -52,15 +53,21 @@ def _is_code(value: float, copies: int, rest: list[float], counts: list[int], ro
 def likely_codes(numbers: Floats) -> list[float]:
     """The values that behave like missing-value codes, among a column's finite numbers."""
     ends, kept = numbers, _MOST_CODES + _TAIL
-    if len(numbers) > _SAMPLE:  # Only the ends matter, and a sample shows where they begin.
+    if len(numbers) > _SAMPLE:
         sample = np.unique(numbers[:: len(numbers) // _SAMPLE])
         ends = numbers[(numbers <= sample[:kept][-1]) | (numbers >= sample[-kept:][0])]
     distinct = np.unique(ends, return_counts=True)
     values, counts = ([*x[:kept].tolist(), *x[kept:][-kept:].tolist()] for x in distinct)
     if all(map(_fills_a_field, values)):
         return values
+    # Codes end at a wide gap, or where the values change sign.
+    inner = values[max(0, len(values) - 1 - _MOST_CODES)] - values[: _MOST_CODES + 1][-1]
+    cuts = [b - a > _NEAR * inner or a < 0 <= b for a, b in itertools.pairwise(values)]
+    lows, highs = (
+        [0, *itertools.compress(range(1, _MOST_CODES + 1), side)] for side in (cuts, cuts[::-1])
+    )
     found: list[float] = []
-    for low, high in itertools.product(range(_MOST_CODES + 1), repeat=2):
+    for low, high in itertools.product(lows, highs):
         stop = len(values) - high
         if len(found) < low + high and low < stop:
             rest, tally = values[low:stop], counts[low:stop]

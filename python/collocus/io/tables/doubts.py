@@ -10,7 +10,7 @@ from collocus._types import Flags, Floats
 from collocus.errors import listing
 from collocus.io.tables.cells import kind_of, matches
 from collocus.io.tables.codes import likely_codes
-from collocus.io.tables.roles import looks_like_weights
+from collocus.io.tables.roles import is_log_weights, looks_like_weights
 from collocus.io.tables.table import Column, Table
 
 Codes = dict[str, set[float | str]]
@@ -94,13 +94,16 @@ def odd_cells(table: Table, columns: list[Column], real: Codes) -> tuple[list[st
 def undeclared_weights(inputs: list[Column]) -> list[str]:
     """The lines of a message on inputs that may be the weights of the rows."""
     found = [column for column in inputs if len(inputs) > 1 and looks_like_weights(column)]
+    as_input = f"If it is an input, add: {_naming('--columns', inputs)}"
     if not found:
-        return []
+        logs = [column.name for column in inputs if is_log_weights(column)]
+        fix = "may hold the logarithms of weights. If so, save their exponentials, for --weights."
+        return [f"{logs[0]!r} {fix}", as_input] if logs else []
     others = f" {_naming('--exclude', found[1:])}" if found[1:] else ""
     return [
         f"{', '.join(repr(c.name) for c in found)} may say how often each row occurs.",
         f"If so, add: {option('--weights', found[0].name)}{others}",
-        f"If it is an input, add: {_naming('--columns', inputs)}",
+        as_input,
     ]
 
 
@@ -108,15 +111,14 @@ def _shifts(inputs: list[Column], keep: Flags, weights: Floats) -> list[str]:
     """The inputs whose means move, noticeably and beyond chance, if only some rows are kept."""
     found = []
     for column in inputs:
-        x, w = column.numbers, np.where(np.isfinite(column.numbers), weights, 0)
-        rows, kept = np.count_nonzero(w), np.count_nonzero(w * keep)
-        if 0 < kept < rows:
-            x = np.where(w > 0, x, 0) / (scale := np.abs(column.present).max() or 1)
-            before, after = (np.average(x, weights=v) for v in (w, w * keep))
-            deviation = np.sqrt(np.average((x - before) ** 2, weights=w))
-            chance = np.linalg.norm(w / w.sum() - w * keep / (w @ keep))
-            if abs(after - before) > deviation * max(_NOTICEABLE, _BEYOND_CHANCE * chance) + 1e-12:
-                found.append(f"{column.name} from {before * scale:.4g} to {after * scale:.4g}")
+        is_present = np.isfinite(column.numbers)
+        w, x = weights[is_present], column.present
+        if 0 < (after := w * keep[is_present]).sum() < w.sum():
+            w, after, x = w / w.sum(), after / after.sum(), x / (scale := np.abs(x).max() or 1)
+            old, new, chance = w @ x, after @ x, np.linalg.norm(w - after)
+            least = np.sqrt(w @ (x - old) ** 2) * max(_NOTICEABLE, _BEYOND_CHANCE * chance)
+            if abs(new - old) > max(least, 1e-12):
+                found.append(f"{column.name} from {old * scale:.4g} to {new * scale:.4g}")
     return found
 
 

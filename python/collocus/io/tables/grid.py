@@ -12,7 +12,7 @@ import pyarrow.csv
 from collocus._types import Integers
 from collocus.errors import InputError
 from collocus.io.tables.cells import kind_of, matches
-from collocus.io.tables.separator import BLANKS, choose_separator, split
+from collocus.io.tables.separator import BLANKS, choose_separator, split, unwrapped
 from collocus.io.tables.table import Layout
 
 TOP_ROWS = 1000  # The data must start within this many lines of --skip.
@@ -72,9 +72,10 @@ def _single_spaced(text: str) -> Any:
     return pc.binary_join(pa.LargeListArray.from_arrays(ends, joined), glue[1])[0].as_buffer()
 
 
-def _check_quotes(grid: Grid) -> None:
+def _check_quotes(grid: Grid, text: str) -> None:
     """A stray quote, such as a ditto mark, makes one cell of the rows that follow it."""
-    for column in grid.columns:
+    ends = text.count("\n") + ("\r" in text and text.count("\r") - text.count("\r\n"))
+    for column in grid.columns if ends + (text[-1] not in "\r\n") > len(grid.columns[0]) else ():
         for row in np.flatnonzero(matches(column, r"[\r\n]"))[:TOP_ROWS].tolist():
             cell, width = str(column[row])[:_TOP_CHARACTERS], len(grid.columns)
             kinds = list(map(kind_of, re.split(rf"[\r\n{re.escape(grid.separator)}]", cell)))
@@ -94,6 +95,10 @@ def text_grid(text: str, layout: Layout) -> Grid:
     if "\0" in text[:_TOP_CHARACTERS]:
         raise InputError("it is not text in UTF-8, UTF-16 or Windows-1252")
     stated = layout.delimiter or (declared[1] if declared else None)
+    if not layout.delimiter and (inner := unwrapped(text)) is not text:
+        text, stated = inner, None
+    if "\u00a0" in text:  # Except between thousands, a no-break space is a space.
+        text = re.sub(r"(?<!\d)\u00a0|\u00a0(?!\d{3}(?!\d))", " ", text)
     separator, width = choose_separator(text, stated, layout.decimal)
     if width > MAX_COLUMNS:
         raise InputError(f"{width} columns is above the limit of {MAX_COLUMNS}")
@@ -125,7 +130,7 @@ def text_grid(text: str, layout: Layout) -> Grid:
     top = re.split(_LINE_END, text[:_TOP_CHARACTERS], maxsplit=TOP_ROWS)
     grid = Grid(table.columns, first_line, separator, odd, top)
     if quoted:
-        _check_quotes(grid)
+        _check_quotes(grid, text)
     return grid
 
 

@@ -62,7 +62,8 @@ def _from_grid(grid: Grid, layout: Layout) -> Table:
             names, read, cells, header.units, header.names, strict=True
         )
     ]
-    within = lines[rows.aside & (rows.row_like | (lines < lines[keep][-1]))].tolist()
+    inner = (lines[keep][0] < lines) & (lines < lines[keep][-1])
+    within = lines[rows.aside & (rows.row_like | inner)].tolist()
     skipped = [at + grid.first_line for at in header.row_like] + within
     return Table([c for c in columns if c.named or c.kind != "empty"], lines[keep], notes, skipped)
 

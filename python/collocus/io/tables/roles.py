@@ -1,6 +1,7 @@
 """Columns of numbers that are not inputs: labels, time stamps, diagnostics, weights; and angles."""
 
 import re
+from functools import lru_cache
 
 import numpy as np
 
@@ -20,15 +21,15 @@ _CLOCK = r"(time|date|datetime|date time|(time ?)?stamp|epoch)(\W.*)?"
 _LABEL = r"(.+ )?(id|idx)|index|(row|record)( .+)?|unnamed.*|level \d"
 _COUNTER = (
     r"((no|nr|num|number|index|run|case|sample|trial|eval|iter|iteration|draw|step|obs|observation"
-    r"|point|reali[sz]ation|member|sim|simulation|scenario|experiment|test|seed|time|i|#)( |$))+"
+    r"|point|reali[sz]ation|member|sim|simulation|scenario|experiment|test|seed|time|std|order|i|#)( |$))+"
 )
 _LONGEST_SWEEP = 400  # Whole degrees and days of a year take fewer steps than this.
 _DIAGNOSTIC = (
     r"(minus|neg)? ?(log|ln) ?(prob(ability)?|post(erior)?|prior|lik(e|elihood)?)( .+)?"
-    r"|sample stats .+"
+    r"|sample stats .+|deviance"
 )
 _BESIDE_DRAWS = (
-    r"chain|draw|iter(ation)?|walker|lp|logp|deviance|chi2( .+)?|diverg\w+|(max )?energy( error)?"
+    r"chain|draw|iter(ation)?|walker|step|lp|logp|chi2( .+)?|diverg\w+|(max )?energy( error)?"
     r"|tree ?depth|(n|num) (steps|leapfrog)|step ?size( bar)?|accept\w*( rate| stat| prob)?"
 )
 _WEIGHT = r"((sample|row|case|importance|posterior) ?)?(weights?|wt|wgt)"
@@ -38,6 +39,7 @@ _COMPASS = r"dir(?!t|ect(?!ion))|heading|bearing|azimuth|\b(m?wd|degt|degm)\b"
 _SPREAD = r"std|\bsd|dev\b|deviation|sigma|spr(ead|\b)|\bvar(iance|\b)|\berr"
 
 
+@lru_cache
 def _words(name: str) -> str:
     """A name as lower-case words, however they were joined."""
     return " ".join(re.findall(r"#|[^\W_]+", re.sub(r"(?<=[a-z])(?=[A-Z])", " ", name))).casefold()
@@ -62,14 +64,14 @@ def _time_stamp(columns: list[Column]) -> list[Column]:
         return columns[:dated]
     parts: dict[str, Column] = {}
     short = [c for c in columns if len(c.name) < 16]
-    for part, (names, *limits) in _STAMP.items():
+    for part, (names, low, high) in _STAMP.items():
         # MM is the month where mm is the minute, and a minute needs its hour.
         for column in sorted(short, key=lambda c: c.name == "mm"):
             free = column not in parts.values() and (part != "minute" or "hour" in parts)
             if (
                 free
                 and _is_named(column, rf"({names})( \d)?")
-                and _is_whole(column.present, *limits)
+                and _is_whole(column.present, low, high)
             ):
                 parts.setdefault(part, column)
     # Single letters, such as d and h, are more often a diameter and a height.
@@ -81,6 +83,15 @@ def _time_stamp(columns: list[Column]) -> list[Column]:
     in_order = 4 * min((steps < 0).sum(), (steps > 0).sum()) <= np.count_nonzero(steps) / 2
     full = parts.keys() >= {"year", "month", "day"} and parts["year"].present.min() >= 1900
     return list(parts.values()) if in_order or full else []
+
+
+def _is_packed_date(values: Floats) -> bool:
+    """Whether numbers are dates such as 20200131, with or without a time of day, in order."""
+    if not re.fullmatch(r"(19|20)\d{6}(\d\d){0,3}", first := f"{values[0]:.15g}"):
+        return False
+    days, steps = values // 10 ** (len(first) - 8), np.diff(values)
+    is_date = _is_whole(days // 100 % 100, 1, 12) and _is_whole(days % 100, 1, 31)
+    return is_date and _is_whole(days, 19e6, 21e6) and (steps > 0).sum() > 8 * (steps < 0).sum()
 
 
 def is_counter(column: Column, is_first: bool) -> bool:
@@ -103,8 +114,10 @@ def not_inputs(columns: list[Column]) -> dict[str, str]:
     """Why each column of numbers that is no input is left out, by its name."""
     numeric = [c for c in columns if c.kind == "number"]
     labels = [c for c in numeric if is_counter(c, c is columns[0])]
-    first_named = next((j for j, c in enumerate(columns) if c.named), 0)
-    labels += [c for c in columns[:first_named] if c in numeric and _is_whole(c.present)]
+    first_named = next((j for j, c in enumerate(columns) if c.named), None)
+    for j, c in enumerate(columns if first_named is not None else []):
+        if not c.named and c.kind == "number" and _is_whole(c.present):
+            labels += [c] if j < (first_named or 0) or _is_whole(np.diff(c.present), 1) else []
     labels += [c for c in numeric if c.name.startswith("__index_level_")]
     sampler = [c for c in numeric if c.name.endswith("__") or _is_named(c, _DIAGNOSTIC)]
     sampler = [c for c in sampler if c not in labels]
@@ -113,11 +126,17 @@ def not_inputs(columns: list[Column]) -> dict[str, str]:
     found = {
         "row numbers or a clock": labels if len(numeric) > 1 else [],
         "a sampler's diagnostics": sampler,
-        "a time stamp": _time_stamp(numeric),
+        "a time stamp": _time_stamp(numeric)
+        + [c for c in numeric if c.present.size and _is_packed_date(c.present)],
     }
     return {
         c.name: f"{why}; list them in --columns to use them" for why in found for c in found[why]
     }
+
+
+def is_log_weights(column: Column) -> bool:
+    """Whether a column is named as importance and nested samplers name their weights' logs."""
+    return _is_named(column, f"(log|ln) ?(w|{_WEIGHT})")
 
 
 def looks_like_weights(column: Column) -> bool:

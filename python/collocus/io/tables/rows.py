@@ -1,6 +1,5 @@
 """Telling rows of data from blank lines, notes, totals and a sampler's warm-up."""
 
-import itertools
 import re
 from collections.abc import Callable
 from typing import Any, NamedTuple
@@ -12,9 +11,10 @@ from collocus._types import Flags, Floats, Integers
 from collocus.errors import InputError
 from collocus.io.tables.cells import COMMENT, Reading, kind_of, matches
 from collocus.io.tables.grid import TOP_ROWS, Grid
-from collocus.io.tables.header import FEW_ROWS, Header
-from collocus.io.tables.separator import BLANKS
+from collocus.io.tables.header import Header
+from collocus.io.tables.separator import BLANKS, count_numbers
 from collocus.io.tables.table import Layout
+from collocus.io.tables.top import FEW_ROWS
 
 _TOTAL = "((grand|sub)[ -]?)?(totals?|sum|summe)"
 _STATISTICS: dict[str, Callable[[Floats], Any]] = {
@@ -80,6 +80,7 @@ def _is_bare_sum(read: list[Reading], rows: Flags) -> bool:
     )
 
 
+@np.errstate(invalid="ignore")
 def _is_added_late(widths: Integers, columns: list[Floats]) -> bool:
     """Whether the short rows all come first, and what they lack is the end of the row."""
     count = int((widths < len(columns)).sum())
@@ -120,40 +121,57 @@ def _comments(cells: Any, is_text: Flags, among_numbers: bool) -> Flags:
     return found & (among_numbers or 2 * found.sum() < len(found))
 
 
-def _read_notes(
-    grid: Grid, header: Header, wordy: Integers, may_name: Flags, aside: Flags
-) -> Flags:
-    """Finds warm-up draws, adds repeated names to ``aside``, and refuses a second table."""
-    warm_up, first = np.zeros_like(aside), header.first_data
-    named = list(filter(None, header.names))
-    for before, at in itertools.pairwise([0, *wordy[:TOP_ROWS].tolist()]):
-        row, line = grid.rows(range(first + at, first + at + 1))[0], first + at + grid.first_line
-        names = {cell for cell in row if kind_of(cell) == "word" and not cell[0].isdigit()}
-        is_comment = re.match(COMMENT, row[0])
-        if "adaptation terminated" in " ".join(row).lower():  # Stan's mark after its warm-up.
-            warm_up[before:at] = True
-        elif row in header.above or (named and named == row[: len(named)]):
-            aside[at] = True
-        elif may_name[at] and (
-            (len(names) == len(row) == len(header.names) > 1 and (at < FEW_ROWS or not is_comment))
-            or (at < FEW_ROWS and not named and not is_comment)
-        ):
-            top = next((i for i, r in enumerate(header.above) if header.names[-1] in r), 0)
-            raise InputError(
-                f"line {line} has words where numbers were. If the table starts there, add: "
-                f"--skip {line - 1}\nIf it is only a note, add: --header "
-                f"{top + grid.first_line if named else 0}"
-            )
+def _sort_odd_lines(grid: Grid, header: Header, aside: Flags, wordy: Flags, bare: Flags) -> None:
+    """Among lines of another width, a footer may hold numbers, and a row may be pushed aside."""
+    last = len(bare) - int((bare | wordy)[::-1].argmin())
+    for at in np.flatnonzero(aside | wordy)[-TOP_ROWS:].tolist():
+        if row := grid.odd.get(at + header.first_data):
+            count = max(2, header.kinds.count("number"))
+            is_row = count_numbers(row[-count:]) == count  # As when a label holds the separator.
+            aside[at] = not is_row and (aside[at] or at >= last)
+
+
+def _warm_up(first_cells: Any, aside: Flags) -> Flags:
+    """The run of rows above each comment with which Stan ends a chain's warm-up."""
+    warm_up, notes = np.zeros_like(aside), np.flatnonzero(aside)
+    if notes.size:
+        ends = matches(first_cells.filter(aside), "(?i)adaptation terminated")
+        for start, end in zip(np.r_[0, notes[:-1]][ends], notes[ends], strict=True):
+            warm_up[start:end] = True
     return warm_up
 
 
-def _refuse_table_below(grid: Grid, start: int, footer: Flags, rows: int) -> None:
+def _repeated_names(grid: Grid, header: Header, wordy: Flags, may_name: Flags) -> Flags:
+    """Which of the wordy rows repeat the heading. Other names start a second table."""
+    repeated, named = np.zeros_like(wordy), list(filter(None, header.names))
+    for at in np.flatnonzero(wordy)[:TOP_ROWS].tolist():
+        row = grid.rows(range(index := header.first_data + at, index + 1))[0]
+        repeated[at] = row in header.above or (bool(named) and named == row[: len(named)])
+        words = {cell for cell in row if kind_of(cell) == "word" and not cell[0].isdigit()}
+        is_full, is_plain = (
+            len(words) == len(row) == len(header.names) > 1,
+            not re.match(COMMENT, row[0]),
+        )
+        # Near the top, the rows so far may be the end of a preamble.
+        is_rival = (is_full or (is_plain and not named)) if at < FEW_ROWS else is_full and is_plain
+        if is_rival and may_name[at] and not repeated[at]:
+            line = index + grid.first_line
+            raise InputError(
+                f"line {line} has words where numbers were. If the table starts there, add: "
+                f"--skip {line - 1}\nIf it is only a note, add: --header {header.line}"
+            )
+    return repeated
+
+
+def _refuse_table_below(grid: Grid, start: int, header: Header, rows: int) -> None:
     """A footer with about as many lines of numbers as the table has may be the real table."""
-    lines = [row for row in grid.rows(range(start, start + len(footer))) if any(row)]
+    lines = [row for row in grid.rows(range(start, len(grid.columns[0]))) if any(row)]
+    lines = [row for row in lines if not re.match(COMMENT, row[0])]
     if sum(bool(re.search(r"\d\W*$", " ".join(row))) for row in lines) > max(1, rows // 2):
+        last = start + grid.first_line - 1
         raise InputError(
-            f"a second table may follow line {start + grid.first_line - 1}. To read that one, add: "
-            f"--skip {start + grid.first_line - 1}\nIf it is only a footer, state --header LINE"
+            f"a second table may follow line {last}. To read that one, add: --skip {last}\n"
+            f"If it is only a footer, add: --header {header.line}"
         )
 
 
@@ -169,23 +187,28 @@ def sort_rows(
         misplaced += result.is_text & is_numeric
     bare, comments = numbers == 0, _comments(cells[0], read[0].is_text, numeric[0])
     # With one column of numbers, a word in it beside a label is a faulty value, and no note.
-    aside = comments | (bare & ((words == 1) | ((misplaced > 0) & (sum(numeric) > 1))))
-    is_odd = grid.widths()[header.first_data :] != len(grid.columns)
-    aside |= is_odd & (misplaced > numbers) & read[0].is_text  # A sentence with a number in it.
+    aside = bare & ((words == 1) | ((misplaced > 0) & (sum(numeric) > 1)))
+    _sort_odd_lines(grid, header, aside, (misplaced >= numbers) & read[0].is_text, bare)
+    aside |= comments
     blank, row_like = bare & (words == 0), np.zeros_like(bare)
     if bare.any():
         rest = [column.filter(bare) for column in cells]
         filled = np.sum([matches(column, r"[^\s=_-]") for column in rest], axis=0)
         digits = np.sum([matches(column, r"^\s*[-+(]?\.?\d") for column in rest], axis=0)
         blank[bare] &= filled < min(2, len(cells))  # A row of NA is a row, with gaps.
+        blank[bare] |= filled == 0
         row_like[bare] = (filled >= max(2, sum(numeric))) & (digits > 1)
     may_name = bare & aside & (layout.header is None)
     end = len(bare) - int((bare | aside)[::-1].argmin())
-    may_name[end:] = False
-    if layout.header is None and (footer := aside[end:] & ~comments[end:]).any():
-        _refuse_table_below(grid, header.first_data + end, footer, int((~bare).sum()))
-    wordy = np.flatnonzero((words > 0) & (aside | (misplaced > 0)))
-    warm_up = _read_notes(grid, header, wordy, may_name, aside)
+    may_name[: bare.argmin()] = may_name[end:] = False  # Only between rows of numbers.
+    if layout.header is None and aside[end:].any():
+        _refuse_table_below(grid, header.first_data + end, header, int((~bare).sum()))
+    wordy = (misplaced > 0) & (bare | (read[0].is_text & numeric[0])) | may_name
+    for row in header.above[-2:]:  # Names that are numbers differ from data only in their label.
+        if row[0] and count_numbers(row):
+            wordy |= matches(cells[0], rf"^\Q{row[0]}\E$")
+    aside |= _repeated_names(grid, header, wordy, may_name)
+    warm_up = _warm_up(cells[0], aside)
     if layout.totals:
         for column, result in zip(cells, read, strict=True):
             if result.is_text.any():

@@ -17,6 +17,7 @@ _PREFERRED = "\t;|, "  # Each is less likely than the next to be part of a cell.
 _SAMPLE_LINES, _SAMPLE_CHARACTERS = 48, 1 << 18  # Enough to outvote a few odd lines.
 _TOP_CHARACTERS = 1 << 14
 _PAIR = r"[^,#%!]*\d,\d+\s*"
+_WRAPPED = re.compile(r'(?m)^(?:"([^"\n]*)"[,;]*|([^,\n]*),+|([^;\n]*);+)$')
 _LINE = re.compile(r"[\r\n]+([^\r\n]*)")
 
 
@@ -76,16 +77,30 @@ def body_weights(numbers: list[int]) -> Integers:
 
 def _width(rows: list[list[str]], weights: Integers) -> int:
     """The widest width that recurs, since rows may lack their last cells or gain some later."""
-    usual = int(np.bincount(list(map(len, rows)), weights * list(map(count_numbers, rows))).argmax())
+    usual = int(
+        np.bincount(list(map(len, rows)), weights * list(map(count_numbers, rows))).argmax()
+    )
     least = min(count_numbers(row) for row in rows if len(row) == usual)
     widths = Counter(len(row) for row in rows if count_numbers(row) >= least)
     return max([usual, *(width for width, count in widths.items() if count > 1)])
 
 
+def unwrapped(text: str) -> str:
+    """Undoes the quotes and separators that a spreadsheet adds if it takes a line for one cell."""
+    last = [_WRAPPED.fullmatch(line) for line in text[-_TOP_CHARACTERS:].rstrip().splitlines()[-2:]]
+    if last and all(found and _is_debris(found.expand(r"\1\2\3"), "") for found in last):
+        return _WRAPPED.sub(r"\1\2\3", re.sub(r"\r\n?", "\n", text))
+    return text
+
+
 def _commas_are_decimal(lines: list[str], text: str, decimal: str | None) -> bool:
     """Whether lines such as 12,5 hold one number or two. Where nothing shows it, it is refused."""
     cells = [cell for line in lines for cell in split(line, BLANKS) if "," in cell]
-    if decimal == "." or not all(re.fullmatch(r"[+-]?\d+,\d+", cell) for cell in cells):
+    if (
+        decimal == "."
+        or not cells
+        or not all(re.fullmatch(r"[+-]?\d+,\d+", cell) for cell in cells)
+    ):
         return False
     top = re.split(r"\r\n?|\n", text[:_TOP_CHARACTERS])
     above = list(itertools.takewhile(lambda line: not re.fullmatch(_PAIR, line), top))
@@ -93,12 +108,18 @@ def _commas_are_decimal(lines: list[str], text: str, decimal: str | None) -> boo
     names, tails = re.sub(COMMENT, "", "".join(words[-1:])), [c.partition(",")[2] for c in cells]
     is_fraction = len(cells) < len(lines) or any(re.match(r"0\d", tail) for tail in tails)
     is_whole = len(set(map(len, tails))) > 1 and any(tail[-1] == "0" for tail in tails)
-    if decimal or (names and "," not in names and not is_whole):
-        if decimal or is_fraction or len(names.split()) == len(lines[-1].split()):
-            return True
-    elif not is_fraction and (is_whole or names or len(text.split()) < 3):
+    if decimal:
+        return True
+    if "," in names:  # "Hs, m" may be one name.
+        if not (is_fraction and ", " in names):
+            return False
+    elif not is_fraction and (is_whole or len(text.split()) < 3):
         return False
-    raise InputError(f"{cells[-1]!r} could be two numbers or one; pass --delimiter , or --decimal ,")
+    elif names and (is_fraction or len(names.split()) == len(lines[-1].split())):
+        return True
+    raise InputError(
+        f"{cells[-1]!r} could be two numbers or one; pass --delimiter , or --decimal ,"
+    )
 
 
 def choose_separator(text: str, stated: str | None, decimal: str | None) -> tuple[str, int]:
@@ -122,8 +143,15 @@ def choose_separator(text: str, stated: str | None, decimal: str | None) -> tupl
 
     best = max(tried, key=fit)
     if best == "\t" and not stated:  # Tabs that vary in number only line the columns up.
-        best = BLANKS if len({*map(len, rows[BLANKS])}) == 1 < len({*map(len, rows[best])}) else best
-    elif best == "," and not stated and _commas_are_decimal(body, text, decimal):
-        best = BLANKS
+        best = (
+            BLANKS if len({*map(len, rows[BLANKS])}) == 1 < len({*map(len, rows[best])}) else best
+        )
+    elif best == "," and not stated:
+        commas = _width(rows[best], weights) - 1
+        usual = [line for line, row in zip(body, rows[best], strict=True) if len(row) <= commas + 1]
+        best = BLANKS if _commas_are_decimal(usual, text, decimal) else best
+    stuck = [c for row in rows[best] for c in row if re.fullmatch(r"[-+.\d]*\d[,;|]\D*", c)]
+    if best == BLANKS and not stated and 2 * len(stuck) > len(body):
+        raise InputError(f"{stuck[0]!r} holds a second separator; use one, or pass --delimiter")
     width = _width(rows[best], weights)
     return UNSPLIT if (best, width) == (BLANKS, 1) else best, width

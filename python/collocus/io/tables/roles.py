@@ -21,7 +21,8 @@ _CLOCK = r"(time|date|datetime|date time|(time ?)?stamp|epoch)(\W.*)?"
 _LABEL = r"(.+ )?(id|idx)|index|(row|record)( .+)?|unnamed.*|level \d"
 _COUNTER = (
     r"((no|nr|num|number|index|run|case|sample|trial|eval|iter|iteration|draw|step|obs|observation"
-    r"|point|reali[sz]ation|member|sim|simulation|scenario|experiment|test|seed|time|std|order|i|#)( |$))+"
+    r"|point|reali[sz]ation|member|sim|simulation|scenario|experiment|test|seed"
+    r"|time|std|order|i|#)( |$))+"
 )
 _LONGEST_SWEEP = 400  # Whole degrees and days of a year take fewer steps than this.
 _DIAGNOSTIC = (

@@ -12,12 +12,12 @@ from collocus._progress import progress
 from collocus._types import Floats
 from collocus.errors import EmptyRegionError, listing
 from collocus.regions.problem import Problem
-from collocus.regions.relaxation import Certificate, Relaxation
+from collocus.regions.relaxation import Certificate, Relaxation, check_certificate
 from collocus.regions.scaled import Side, all_movable, native_set
 
 
 class Sensitivity(NamedTuple):
-    """How far the outer bound would rise if a bound moved out by its distance from the value."""
+    """How strongly a lower and an upper bound hold the consistency's outer bound down."""
 
     lower: float
     upper: float
@@ -45,9 +45,11 @@ class Consistency:
     point: Floats
     """In the order of the set's names. It is feasible if the verdict is "consistent"."""
     sensitivities: dict[str, Sensitivity]
-    """By experiment, most sensitive first."""
+    """By experiment, most sensitive first: each bound's multiplier times its distance from the
+    observed value. Those of the bounds that g moves sum to 1."""
     prior_sensitivities: dict[str, Sensitivity]
-    """The same by variable, for moving a bound of the prior by half its range."""
+    """By variable: the rate at which the outer bound rises as a bound of the prior moves out,
+    times half the prior's range. B2BDC takes the whole range, and so gives twice as much."""
     problem: Problem = field(repr=False)
 
     def __repr__(self) -> str:
@@ -63,6 +65,22 @@ class Consistency:
     def relaxations(self) -> list[Relaxed]:
         """Vector consistency: a small set of bounds to move, and how far, to admit a point."""
         return [] if self.inner >= 0 else _vector_consistency(self.problem, self.point)
+
+    @property
+    def b2bdc_sensitivities(self) -> dict[str, Sensitivity]:
+        """By experiment, as B2BDC scales them: the rate at which the outer bound rises as a bound
+        moves out, times the experiment's whole width. A bound that g does not move has 0."""
+        widths = {name: np.zeros(2) for name in self.sensitivities}
+        for side in self.problem.sides:
+            widths[side.name][int(side.sign > 0)] = side.width
+        # Moving a bound also widens the distance that g shrinks, which leaves 1 - g of the move.
+        kept = 1 - self.outer if np.isfinite(self.outer) else 0.0
+        return _ranked(
+            {
+                name: kept * own.sum() / np.where(own > 0, own, np.inf) * self.sensitivities[name]
+                for name, own in widths.items()
+            }
+        )
 
     @property
     def blamed(self) -> list[str]:
@@ -120,6 +138,9 @@ def _rational_bound(problem: Problem, sides: list[Side], inner: float, rounds: i
                 room(root + 2e-5)
             break
     proven = [g for g, certificate in tested.items() if certificate.bound < 0]
+    if np.isfinite(inner) and len(proven) == len(tested):
+        # Every test so far lay above the inner bound, where no known point could contradict it.
+        check_certificate(room(inner - 1e-6 * (1 + abs(inner))), 0, "the consistency")
     return replace(tested[min(proven or tested)], bound=min(proven, default=np.inf))
 
 
@@ -134,11 +155,10 @@ def _bracket(
             return inner, points[0], _rational_bound(problem, sides, inner, rounds)
         certificate = Relaxation(problem.dimensions, sides).bound(None, rounds, enough=inner + 1e-6)
     more, gains = problem.search(sides, np.clip(certificate.point, -0.99, 0.99)[None], settle=False)
-    return (
-        (gains[0], more[0], certificate)
-        if gains[0] > margins[0]
-        else (inner, points[0], certificate)
-    )
+    if gains[0] > margins[0]:
+        inner, points = gains[0], more
+    check_certificate(certificate.bound, inner, "the consistency")
+    return inner, points[0], certificate
 
 
 def _ranked(pairs: dict[str, Floats]) -> dict[str, Sensitivity]:
@@ -153,10 +173,9 @@ def _result(
     for side, multiplier in zip(all_movable(sides), certificate.sides, strict=True):
         shares[side.name][int(side.sign > 0)] = multiplier * side.width
     faces = dict(zip(problem.cube.names, certificate.faces.reshape(2, -1).T, strict=True))
-    outer = max(certificate.bound, inner)
     return Consistency(
         float(inner),
-        float(outer),
+        float(certificate.bound),
         problem.cube.to_user(u),
         _ranked(shares),
         _ranked(faces),

@@ -12,7 +12,7 @@ from collocus import _core
 from collocus._progress import progress
 from collocus._types import Floats
 from collocus.regions.problem import Problem
-from collocus.regions.relaxation import Relaxation
+from collocus.regions.relaxation import Relaxation, check_certificate
 from collocus.regions.scaled import Form, native_set
 
 
@@ -64,15 +64,21 @@ def linear_form(direction: Floats) -> Form:
 
 
 def outer_bounds(problem: Problem, forms: Sequence[Form], inner: Floats, rounds: int) -> Floats:
-    """For each form, a proven upper bound on its scaled value."""
-    relaxation = Relaxation(problem.dimensions, problem.sides)
+    """For each form, a proven upper bound on its scaled value.
+
+    ``inner`` holds values that the forms attain, or NaN. A bound below one of those is an error.
+    """
+    relaxation, centres = Relaxation(problem.dimensions, problem.sides), problem.centres
 
     def bound(form: Form, attained: float) -> float:
         enough = -np.inf if np.isnan(attained) else attained + 1e-6
         proven = (
             form.reach if form.reach <= enough else relaxation.bound(form, rounds, enough).bound
         )
-        return float(np.fmax(min(proven, form.reach), attained)) + form.noise
+        outer = float(np.minimum(proven, form.reach)) + form.noise
+        seen = form.native().evaluate(centres, False).max() if len(centres) else np.nan
+        check_certificate(outer, np.fmax(attained, seen), "a prediction")
+        return outer
 
     pool = ThreadPoolExecutor(_core.thread_count())
     try:

@@ -8,15 +8,15 @@ feasible point. So a solver that stops early or fails gives a looser bound, neve
 from __future__ import annotations
 
 import threading
+import warnings
 from collections.abc import Sequence
-from contextlib import suppress
 from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
 
 from collocus._types import Floats, Integers
-from collocus.errors import InputError
+from collocus.errors import ConvergenceError, InputError
 from collocus.regions.scaled import Form, Side, spread
 
 MAX_COUPLED = 130
@@ -39,10 +39,21 @@ class Certificate:
     """The mean of the relaxation's solution, which may be far from feasible."""
 
 
+def check_certificate(bound: float, attained: float, subject: str) -> None:
+    """Raises if a value that a feasible point attains is above the bound proven for all of them."""
+    if attained > bound or np.isnan(bound):
+        raise ConvergenceError(
+            f"a feasible point contradicts the outer bound on {subject}: in scaled units it "
+            f"attains {attained:.9g}, above the certificate's {bound:.9g}. No bound is given, "
+            "since this is a fault in collocus or in its solver"
+        )
+
+
 def solve(
     cost: Floats, rows: Any, right: Floats, equalities: int, size: int
 ) -> tuple[Floats, Floats]:
-    """Clarabel's primal and dual solutions, whatever its status; zeros if it fails."""
+    """Clarabel's primal and dual solutions, whatever its status. If it breaks down, they are zeros,
+    which prove only what the prior does, and a ``RuntimeWarning`` gives the cause."""
     import clarabel
     from scipy.sparse import csc_matrix
 
@@ -57,15 +68,18 @@ def solve(
     ]
     quadratic = csc_matrix((len(cost), len(cost)))
     found, left = [np.zeros(len(cost)), np.zeros(len(right))], threading.Event()
+    failures: list[BaseException] = []
 
     def work() -> None:
-        with suppress(BaseException):  # A panic inside the solver is not an Exception.
+        try:
             solver = clarabel.DefaultSolver(quadratic, cost, rows, right, cones, settings)
             solver.set_termination_callback(
                 lambda _: left.is_set() or not threading.main_thread().is_alive()
             )
             solution = solver.solve()
             found[:] = np.array(solution.x), np.array(solution.z)
+        except BaseException as failure:  # A panic inside the solver is not an Exception.
+            failures.append(failure)
 
     # On a thread of its own, a long solve leaves this one free to hear Ctrl-C.
     worker = threading.Thread(target=work)
@@ -74,6 +88,15 @@ def solve(
         worker.join()
     finally:
         left.set()
+    for failure in failures:
+        if isinstance(failure, MemoryError):
+            raise failure
+        warnings.warn(
+            f"the semidefinite solver failed ({type(failure).__name__}: {failure}), so an outer "
+            "bound is looser than it could be",
+            RuntimeWarning,
+            stacklevel=2,
+        )
     return found[0], found[1]
 
 
@@ -247,7 +270,9 @@ def with_proven_denominator(form: Form) -> Form | None:
     least = form.bottom[0, 0] - spread(form.bottom)
     if least < 0.1 and form.bottom[0, 0] > 0:
         alone = Form(np.arange(len(form.variables), dtype=np.int32), -form.bottom)
-        least = max(least, -Relaxation(len(form.variables), []).bound(alone, enough=-0.1).bound)
+        proven = Relaxation(len(form.variables), []).bound(alone, enough=-0.1).bound
+        check_certificate(proven, -form.bottom[0, 0], "a denominator")
+        least = max(least, -proven)
     if least <= 1e-9 * np.abs(form.bottom).sum():
         return None
     return replace(form, least_bottom=least, noise=form.noise / least**2)

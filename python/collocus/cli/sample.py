@@ -21,8 +21,8 @@ def sample(
         Path,
         Argument(
             help=(
-                "A polytope (.ine, .mat, .npz, or a table of A and b), a feasible set (.toml), "
-                "or a B2BDC model file."
+                "A polytope (.ine, .mat, .npz, or a table of A and b), a metabolic network (.mat, "
+                ".json, .xml), a feasible set (.toml), or a B2BDC model file."
             )
         ),
     ],
@@ -48,11 +48,13 @@ def sample(
     ] = None,
     without: shared.Without = None,
     sheet: shared.Sheet = None,
+    delimiter: shared.Delimiter = None,
     decimal: shared.Decimal = None,
+    header: shared.Header = None,
     seed: shared.Seed = 0,
 ) -> None:
     """Draw points uniformly from a region."""
-    from collocus.io.polytopes import read_polytope
+    from collocus.io.regions import read_polytope
 
     options = choose(method, SAMPLERS)
     if isinstance(options, Walk):
@@ -65,7 +67,8 @@ def sample(
     if observations or without or region.suffix.lower() == ".toml":
         loaded = shared.feasible_set(region, observations, without)
     else:
-        loaded = regions.Polytope(**read_polytope(region, sheet, decimal))
+        layout = {"sheet": sheet, "delimiter": delimiter, "decimal": decimal, "header": header}
+        loaded = regions.Polytope(**read_polytope(region, **layout))
     draws = regions.sample(loaded, n, options, seed)
     write_table(dict(zip(draws.names, draws.points.T, strict=True)), output)
     if plot:

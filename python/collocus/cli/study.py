@@ -17,6 +17,7 @@ from typer import Argument, Option
 from collocus.cli import options as shared
 from collocus.errors import InputError, RunError
 from collocus.io.files import check_output
+from collocus.io.regions import is_polytope_file
 from collocus.regions import Polytope
 from collocus.study import Program, Study, detached, pending
 from collocus.study.runs import UNNAMED
@@ -139,7 +140,7 @@ def init(
         Argument(
             help=(
                 "A table, a feasible set (.toml, or a B2BDC .mat file), or a polytope (.ine, "
-                ".mat, .npz)."
+                ".mat, .npz, .json, .xml)."
             )
         ),
     ],
@@ -193,7 +194,7 @@ def init(
         raise InputError(
             "--without is for a feasible set's experiments; for columns, use --exclude"
         )
-    if is_set or data.suffix.lower() in (".ine", ".mat", ".npz"):
+    if is_set or is_polytope_file(data):
         shared.refuse_table_options(given)
         samples = (
             shared.feasible_set(data, observations, without) if is_set else Polytope.read(data)

@@ -104,7 +104,7 @@ class Polytope:
     @classmethod
     def read(cls, path: PathLike) -> Polytope:
         """Reads ``.ine``, ``.mat``, ``.npz``, or a table whose last column is b."""
-        from collocus.io.polytopes import read_polytope
+        from collocus.io.regions import read_polytope
 
         return cls(**read_polytope(path))
 

@@ -8,9 +8,9 @@ import numpy as np
 
 from collocus._types import PathLike
 from collocus.errors import InputError
-from collocus.io import b2bdc
+from collocus.io.regions import b2bdc
 from collocus.regions.fitting import fit_model
-from collocus.regions.models import Constraint, Polynomial, Quadratic, Rational
+from collocus.regions.models import Constraint, Linear, Polynomial, Quadratic, Rational
 
 
 def _toolbox_model(record: b2bdc.Record) -> Polynomial:
@@ -21,7 +21,7 @@ def _toolbox_model(record: b2bdc.Record) -> Polynomial:
     ):
         return fit_model(
             record.prior,
-            first,
+            first[:, None] if first.ndim == 1 else first,
             second,
             kind="rational" if rational else "quadratic",
             loss="minimax",
@@ -30,6 +30,8 @@ def _toolbox_model(record: b2bdc.Record) -> Polynomial:
         raise InputError("a rational model needs a denominator")
     if rational:
         return Rational(list(record.prior), first, second, prior=record.prior)
+    if first.shape == (size,):  # The toolbox takes a vector c as the linear model c' [1, x].
+        return Linear(list(record.prior), first[1:], first[0], prior=record.prior)
     return Quadratic(list(record.prior), first, prior=record.prior)
 
 

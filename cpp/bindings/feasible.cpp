@@ -18,8 +18,9 @@ py::tuple to_tuple(const Optima& found) { return py::make_tuple(found.points, fo
 
 void bind_sampling(const py::module_& m, py::class_<FeasibleSet>& set) {
   set.def("sample", [](const FeasibleSet& self, py::handle method, Index n, std::uint64_t seed,
-                       py::handle oracle, py::handle report) {
-    const WalkOptions options = walk_options(method, n, seed, report);
+                       const Vector& start, py::handle oracle, py::handle report) {
+    WalkOptions options = walk_options(method, n, seed, report);
+    options.start = start;
     const bool population = field<std::string>(method, "name") == "population";
     return to_dict(without_gil([&] {
       return population ? sample_by_population(self, options, oracle_from(oracle))

@@ -4,13 +4,26 @@
 #include "walk_options.hpp"
 
 namespace collocus::bindings {
+namespace {
+
+/// The error for an empty region carries the rows of its certificate, for Python to name.
+Interior prepare(View a, View b, View a_eq, View b_eq, py::handle report) {
+  try {
+    return without_gil([&] { return find_interior({a, b, a_eq, b_eq}, progress_from(report)); });
+  } catch (const EmptyRegionError& error) {
+    const py::object type = py::module_::import("collocus.errors").attr("EmptyRegionError");
+    const py::object raised = type(error.what());
+    raised.attr("rows") = error.rows();
+    py::set_error(type, raised);
+    throw py::error_already_set();
+  }
+}
+
+}  // namespace
 
 void bind_regions(py::module_& m) {
   py::class_<Interior>(m, "Interior", py::module_local())
-      .def(py::init([](View a, View b, View a_eq, View b_eq, py::handle report) {
-        return without_gil(
-            [&] { return find_interior({a, b, a_eq, b_eq}, progress_from(report)); });
-      }))
+      .def(py::init(&prepare))
       .def_readonly("origin", &Interior::origin)
       .def_readonly("basis", &Interior::basis)
       .def_readonly("a", &Interior::a)

@@ -96,6 +96,7 @@ class FeasibleSet:
         method: object,
         n: int,
         seed: int,
+        start: Floats,
         oracle: Callable[[Floats], Floats] | None,
         report: Report,
         /,

@@ -66,7 +66,10 @@ class HitAndRun(Walk):
 class Population(Walk):
     """Points that follow the bounds in from the prior, giving each separate piece its share.
 
-    It has no use for the settings of a walk.
+    Each of the ``chains`` is read from populations of its own. They move ``thin`` times before each
+    reading, by default once, and along the variables' own axes if ``rounding`` is "none". No more
+    populations are added once an effective draw costs the ``budget``, and it is an error if a
+    single point does.
     """
 
     name = "population"

@@ -4,16 +4,26 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Any
+from functools import cached_property
+from typing import Any, cast
 
 import numpy as np
 
 from collocus import _core
 from collocus._points import as_points, checked_names
+from collocus._progress import progress
 from collocus._types import Flags, Floats, PathLike, as_floats, default_names, read_only
-from collocus.errors import InputError, naming_columns
+from collocus.errors import (
+    EmptyRegionError,
+    InputError,
+    UnboundedRegionError,
+    listing,
+    naming_columns,
+)
+from collocus.regions import programs
 
 _ROUNDING = 1e-12  # Relative to the size of a constraint's terms.
+_NEAR_MISS = 1e-7  # Relative to the largest number in sight; rounding explains nothing above it.
 _MOST_COEFFICIENTS = 100_000_000
 
 
@@ -103,7 +113,15 @@ class Polytope:
 
     @classmethod
     def read(cls, path: PathLike) -> Polytope:
-        """Reads ``.ine``, ``.mat``, ``.npz``, or a table whose last column is b."""
+        """Reads a polytope, or the fluxes that a metabolic network allows.
+
+        Args:
+            path: A cdd file (``.ine``), arrays (``.mat``, ``.npz``), a COBRA model (``.mat``,
+                ``.json``), SBML (``.xml``, ``.sbml``), or a table whose last column is b.
+
+        Returns:
+            The polytope. Whatever in the file could be a constraint is obeyed, or refused by name.
+        """
         from collocus.io.regions import read_polytope
 
         return cls(**read_polytope(path))
@@ -131,22 +149,86 @@ class Polytope:
             *(f"row {i} of A_eq" for i in range(len(self.b_eq))),
         ]
 
-    def violations(self, points: object) -> Flags:
-        """For each point, which of ``constraint_names`` it breaks by more than rounding."""
-        x = as_points(points, self.names)
+    def _all_rows(self) -> tuple[Floats, Floats, Flags]:
+        """The rows of ``constraint_names``, their right sides, and which are equalities."""
         a, b = self.inequalities()
-        a, equal = np.vstack([a, self.A_eq]), np.arange(len(b) + len(self.b_eq)) >= len(b)
-        excess = x @ a.T - np.r_[b, self.b_eq]
-        # Solving the equalities spreads rounding over all the variables that they tie.
+        equal = np.arange(len(b) + len(self.b_eq)) >= len(b)
+        return np.vstack([a, self.A_eq]), np.r_[b, self.b_eq], equal
+
+    def _prepared(self) -> _core.Interior:
+        """The polytope prepared for walks: its certified flat set, its centre and its shape.
+
+        Raises:
+            EmptyRegionError, UnboundedRegionError: naming the constraints or the variable at fault.
+        """
+        try:
+            with naming_columns(self.names), progress() as report:
+                found = _core.Interior(*self.inequalities(), self.A_eq, self.b_eq, report)
+        except EmptyRegionError as error:
+            names = self.constraint_names()
+            culprits = listing([names[i] for i in vars(error)["rows"]])
+            raise EmptyRegionError(f"the region is empty: no point satisfies {culprits}") from None
+        except UnboundedRegionError as error:
+            raise programs.with_direction(self, error) from None
+        vars(self)["_extent"] = found.origin, np.abs(found.basis).sum(axis=1)
+        return found
+
+    @cached_property
+    def _extent(self) -> tuple[Floats, Floats] | None:
+        """The centre, and roughly how far each variable goes from it, if there is a centre."""
+        try:
+            self._prepared()
+        except InputError:  # Such a region has no draws, and its points are judged on their own.
+            return None
+        return cast("tuple[Floats, Floats]", vars(self)["_extent"])
+
+    def _broken(self, x: Floats, a: Floats, b: Floats, equal: Flags) -> Flags:
+        def excess_at(points: Floats) -> Floats:
+            return np.where(equal, np.abs(excess := points @ a.T - b), excess)
+
+        sizes = np.abs(a.T)
+        largest = sizes.max(axis=0, initial=0)
+        # Any solver of the equalities spreads rounding over all the variables that they tie.
         tied = np.abs(x[..., self.A_eq.any(axis=0)]).max(axis=-1, keepdims=True, initial=0)
-        allowed = _ROUNDING * (
-            np.abs(x) @ np.abs(a.T) + equal * tied * np.abs(a).max(axis=1, initial=0)
-        )
-        return np.asarray(~(np.where(equal, np.abs(excess), excess) <= allowed))
+        excess = excess_at(x) - _ROUNDING * (np.abs(x) @ sizes + tied * (equal * largest))
+        broken: Flags = ~(excess <= 0)
+        if not broken.any():
+            return broken
+        # A variable near zero may be the difference of large ones, and carry their rounding. How
+        # large they get is known only by preparing the polytope, so that is left for near misses.
+        limiting = (largest > 0) & np.isfinite(b)
+        reach = np.abs(b[limiting] / largest[limiting])
+        scale = np.maximum(np.abs(x).max(axis=-1, keepdims=True), reach.max(initial=0))
+        near = (excess <= _NEAR_MISS * scale * largest).all(axis=-1, keepdims=True)
+        if not (near & broken).any() or self._extent is None:
+            return broken
+        centre, extent = self._extent
+        # Rows that conflict by less than rounding are met no better than the centre meets them.
+        leeway = _ROUNDING * ((np.abs(centre) + extent) @ sizes) + 2 * excess_at(centre).clip(0)
+        return np.asarray(broken & ~(near & (excess <= leeway)))
+
+    def violations(self, points: object) -> Flags:
+        """Which constraints each point breaks by more than rounding.
+
+        Args:
+            points: One point, or a row for each, by position or by name.
+
+        Returns:
+            For each point, a flag for each of ``constraint_names``.
+        """
+        return self._broken(as_points(points, self.names), *self._all_rows())
 
     def contains(self, points: object) -> Flags:
-        x = as_points(points, self.names)
+        """Whether each point is in the polytope, up to rounding, as its own draws are.
+
+        Args:
+            points: One point, or a row for each, by position or by name.
+
+        Returns:
+            A flag for each point.
+        """
+        x, rows = as_points(points, self.names), self._all_rows()
         if x.ndim == 1:
-            return np.asarray(~self.violations(x).any())
-        parts = np.array_split(x, 1 + len(x) * (len(self.b) + len(self.names)) // 4_000_000)
-        return np.concatenate([~self.violations(part).any(axis=1) for part in parts])
+            return np.asarray(~self._broken(x, *rows).any())
+        parts = np.array_split(x, 1 + len(x) * (len(rows[1]) + len(self.names)) // 4_000_000)
+        return np.concatenate([~self._broken(part, *rows).any(axis=1) for part in parts])

@@ -15,6 +15,7 @@ from collocus.regions.models import Polynomial
 from collocus.regions.relaxation import with_proven_denominator
 from collocus.regions.scaled import Cube, Form, Side, all_movable, native_set
 
+_INSIDE = 1 - 1e-12  # A search cannot begin on a face of the prior.
 _REACH = 0.25  # How far past its range a fit may be used, as a share of that range.
 
 
@@ -45,6 +46,8 @@ def scaled_form(model: Polynomial, cube: Cube, owner: str) -> Form:
 class Problem:
     cube: Cube
     sides: list[Side]
+    known: Floats | None = None
+    """A point of the set that the user gave, in the user's units."""
 
     @property
     def dimensions(self) -> int:
@@ -52,10 +55,12 @@ class Problem:
 
     @cached_property
     def starts(self) -> Floats:
-        """The centre, then fixed random points: more where searches are cheap."""
+        """The centre, any known point, then fixed random points: more where searches are cheap."""
         count = int(np.clip(600 // self.dimensions, 6, 48))
         starts = np.random.default_rng(0).uniform(-0.95, 0.95, (count, self.dimensions))
         starts[0] = 0
+        if self.known is not None:
+            starts[1] = np.clip(self.cube.from_user(self.known), -_INSIDE, _INSIDE)
         return starts
 
     def search(self, sides: Sequence[Side], starts: Floats, settle: bool) -> tuple[Floats, Floats]:

@@ -1,4 +1,4 @@
-"""The linear programs about polytopes: naming what is wrong with one, and scaling it."""
+"""The linear programs about polytopes: which way one is unbounded, and scaling it."""
 
 from __future__ import annotations
 
@@ -8,13 +8,7 @@ import numpy as np
 
 from collocus._progress import progress
 from collocus._types import Floats
-from collocus.errors import (
-    ConvergenceError,
-    EmptyRegionError,
-    InputError,
-    UnboundedRegionError,
-    listing,
-)
+from collocus.errors import ConvergenceError, InputError, UnboundedRegionError
 
 if TYPE_CHECKING:
     from collocus.regions.polytope import Polytope
@@ -32,54 +26,28 @@ def solve(cost: Floats, **problem: Any) -> Any:
     return result if result.status == 0 else None
 
 
-def _balanced(a: Floats, b: Floats) -> tuple[Floats, Floats]:
+def _balanced(a: Floats) -> Floats:
     """Rows and columns scaled to entries near 1, since HiGHS drops those below 1e-9."""
-    both = np.column_stack([a, b])
     for _ in range(8):
         for axis in (1, 0):
-            sizes = np.abs(both)
+            sizes = np.abs(a)
             least = np.where(sizes > 0, sizes, np.inf).min(axis=axis, keepdims=True, initial=np.inf)
             most = sizes.max(axis=axis, keepdims=True, initial=0)
-            both /= np.where(most > 0, np.sqrt(most) * np.sqrt(np.minimum(least, most)), 1)
-    return both[:, :-1], both[:, -1]
+            a = a / np.where(most > 0, np.sqrt(most) * np.sqrt(np.minimum(least, most)), 1)
+    return a
 
 
-def explained(polytope: Polytope, error: InputError) -> InputError:
-    """The error that the core raised, with the constraints or the variable that cause it."""
+def with_direction(polytope: Polytope, error: UnboundedRegionError) -> UnboundedRegionError:
+    """The core's verdict, saying also which way its variable goes if a program finds that."""
     a, b = polytope.inequalities()
-    names = polytope.constraint_names()
-    if np.isneginf(b).any():
-        return EmptyRegionError(f"the region is empty: no point satisfies {names[int(b.argmin())]}")
-    a, b = np.vstack([a, polytope.A_eq, -polytope.A_eq]), np.r_[b, polytope.b_eq, -polytope.b_eq]
-    names += names[len(names) - len(polytope.b_eq) :]
-    rows = np.flatnonzero(b < 1e300)
-    a, b = _balanced(a[rows], b[rows])
-    # Farkas's lemma: y >= 0 with y A = 0 and y b < 0. A vertex has the fewest rows that conflict.
-    proof = (
-        solve(
-            np.ones(len(b)),
-            A_eq=np.vstack([a.T, b]),
-            b_eq=np.r_[np.zeros(a.shape[1]), -1],
-            bounds=(0, None),
-        )
-        if len(b)
-        else None
-    )
-    if proof is not None:
-        culprits = dict.fromkeys(names[i] for i in rows[proof.x > 1e-9 * proof.x.max()])
-        return EmptyRegionError(
-            f"the region is empty: no point satisfies {listing(list(culprits))}"
-        )
-    if isinstance(error, UnboundedRegionError):
-        for sign in (1, -1):
-            cost = sign * np.random.default_rng(0).uniform(1, 2, size=len(polytope.names))
-            ray = solve(cost, A_ub=a, b_ub=np.zeros(len(a)), bounds=(-1, 1))
-            if ray is not None and ray.fun < -1e-6:
-                j = int(np.abs(ray.x).argmax())
-                way = "grow" if ray.x[j] > 0 else "grow negative"
-                return UnboundedRegionError(
-                    f"the region is unbounded: {polytope.names[j]} can {way} without limit"
-                )
+    rays = _balanced(np.vstack([a[b < 1e300], polytope.A_eq, -polytope.A_eq]))
+    j, zeros = error.column or 0, np.zeros(len(rays))
+    for sign, way in ((1, "grow"), (-1, "grow negative")):
+        limits = [(sign, sign) if k == j else (None, None) for k in range(a.shape[1])]
+        if solve(np.zeros(a.shape[1]), A_ub=rays, b_ub=zeros, bounds=limits) is not None:
+            return UnboundedRegionError(
+                f"the region is unbounded: {polytope.names[j]} can {way} without limit"
+            )
     return error
 
 

@@ -57,7 +57,8 @@ def not_reached(region: FeasibleSet) -> Exception:
     if found.verdict == "consistent" and not region.black_boxes:
         return ConvergenceError(f"the set is not empty ({reason}), but it is too thin to sample")
     return ConvergenceError(
-        f"no feasible point was found, and whether the set is empty is undecided ({reason})"
+        f"no feasible point was found, and whether the set is empty is undecided ({reason}). "
+        "If a point of it is known, give that to sample as start"
     )
 
 

@@ -2,8 +2,9 @@
 
 from __future__ import annotations
 
+import copy
 import itertools
-from dataclasses import replace
+from dataclasses import asdict, replace
 from typing import Any
 
 import numpy as np
@@ -17,6 +18,7 @@ from collocus.regions import programs, reaching
 from collocus.regions.enclosures import Enclosure, enclose
 from collocus.regions.feasible import FeasibleSet
 from collocus.regions.methods import Auto, Population, Rejection, Sampler, Walk
+from collocus.regions.slicing import walk_from
 
 _PILOT_WORK = 4e9  # About nanoseconds, before rejection with no success is called hopeless.
 _MOST_WORK = 1e12
@@ -114,10 +116,15 @@ def _sample_known(region: FeasibleSet, n: int, method: Sampler, seed: int) -> Dr
         raise InputError(
             "rounding: scaling is for polytopes; give it to PolytopeRejection(walk=...)"
         )
-    if isinstance(method, Population):
+    known = region.problem.known
+    if isinstance(method, Population) and known is None:
         reaching.require_a_point(region)
+    start = np.empty(0) if known is None else region.problem.cube.from_user(known)
     with progress() as report:
-        result = reaching.native(region).sample(method, n, seed, reaching.oracle(region), report)
+        native = reaching.native(region)
+        result = native.sample(method, n, seed, start, reaching.oracle(region), report)
+    if known is not None and isinstance(method, Walk) and not len(result["points"]):
+        return walk_from(region, known, n, method, seed)
     return _finished(region, result)
 
 
@@ -132,8 +139,11 @@ def _filtered(region: FeasibleSet, n: int, method: Sampler, seed: int) -> Draws:
         tried, accepted = tried + batch, accepted + int(passed.sum())
         if accepted >= n:
             break
-        if isinstance(method, Auto) and accepted < _LEAST_BLACK_BOX_SHARE * tried:
-            return _sample_known(region, n, Population(), seed)
+        if isinstance(method, Walk) and accepted < _LEAST_BLACK_BOX_SHARE * tried:
+            if isinstance(method, Auto):
+                return _sample_known(region, n, Population(**asdict(method)), seed)
+            if region.problem.known is not None:
+                return walk_from(region, region.problem.known, n, method, seed)
         if (accepted + 3) / tried * 1e9 < n or (tried > 5e6 and not accepted):
             break
         batch = int(
@@ -156,7 +166,13 @@ def _filtered(region: FeasibleSet, n: int, method: Sampler, seed: int) -> Draws:
     )
 
 
-def sample_feasible(region: FeasibleSet, n: int, method: Sampler, seed: int) -> Draws:
+def sample_feasible(
+    region: FeasibleSet, n: int, method: Sampler, seed: int, start: Floats | None = None
+) -> Draws:
+    """``start`` is a point of the set, from which searches and, if they fail, walks begin."""
+    if start is not None:
+        region = copy.copy(region)
+        vars(region)["problem"] = replace(region.problem, known=start)
     if region.black_boxes and not isinstance(method, Population):
         return _filtered(region, n, method, seed)
     return _sample_known(region, n, method, seed)

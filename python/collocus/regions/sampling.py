@@ -6,18 +6,12 @@ from dataclasses import replace
 
 import numpy as np
 
-from collocus import _core
 from collocus._options import choose
+from collocus._points import as_points
 from collocus._progress import progress
-from collocus._types import Seed, as_count, as_floats, as_seed
+from collocus._types import Floats, Seed, as_count, as_floats, as_seed
 from collocus.draws import Draws, checked_draws
-from collocus.errors import (
-    EmptyRegionError,
-    InputError,
-    UnboundedRegionError,
-    listing,
-    naming_columns,
-)
+from collocus.errors import InputError, listing
 from collocus.regions import programs
 from collocus.regions.feasible import FeasibleSet
 from collocus.regions.methods import SAMPLERS, Population, Sampler, Walk
@@ -25,16 +19,8 @@ from collocus.regions.polytope import Polytope
 from collocus.regions.sample_feasible import sample_feasible
 
 
-def _interior(polytope: Polytope) -> _core.Interior:
-    try:
-        with naming_columns(polytope.names), progress() as report:
-            return _core.Interior(*polytope.inequalities(), polytope.A_eq, polytope.b_eq, report)
-    except (EmptyRegionError, UnboundedRegionError) as error:
-        raise programs.explained(polytope, error) from None
-
-
 def _sample_polytope(polytope: Polytope, n: int, method: Sampler, seed: int) -> Draws:
-    interior = _interior(polytope)
+    interior = polytope._prepared()
     if not interior.a.size and not isinstance(method, Walk):
         return sample(polytope, n)
     if isinstance(method, Population) or not isinstance(method, Walk):
@@ -50,10 +36,11 @@ def _sample_polytope(polytope: Polytope, n: int, method: Sampler, seed: int) -> 
         return checked_draws(interior.sample(method, scales, n, seed, report), polytope.names)
 
 
-def _check_start(region: Polytope | FeasibleSet, start: object) -> None:
-    point = as_floats(start, "start").ravel()
+def _checked_start(region: Polytope | FeasibleSet, start: object) -> Floats:
+    named = hasattr(start, "keys")
+    point = as_points(start if named else as_floats(start, "start").ravel(), region.names).ravel()
     if region.contains(point):
-        return
+        return point
     if isinstance(region, Polytope):
         names = [region.constraint_names()[i] for i in np.flatnonzero(region.violations(point))]
         raise InputError(f"start: it is outside the region, breaking {listing(names)}")
@@ -76,7 +63,12 @@ def sample(
         method: "auto", "billiard", "coordinate", "hit-and-run", "population", "box" or "polytope",
             or an options object. Of the walks, only "auto" weighs separate pieces of a set.
         rng: A seed or a NumPy Generator. One seed gives the same draws on any number of threads.
-        start: A point that is known to be in the region. It is checked, and never needed.
+        start: A point that is known to be in the region. It is checked. A polytope needs none. In
+            a feasible set a search begins there, and if no method reaches the set from the prior,
+            as with a small black box, the draws walk out from it and say so in ``approximation``.
+
+    Returns:
+        The draws, with their diagnostics.
 
     Raises:
         EmptyRegionError, UnboundedRegionError: naming the constraints or the variable at fault.
@@ -88,8 +80,7 @@ def sample(
         raise InputError(
             f"region: expected a Polytope or a FeasibleSet, got {type(region).__name__}"
         )
-    if start is not None:
-        _check_start(region, start)
+    known = None if start is None else _checked_start(region, start)
     if isinstance(region, Polytope):
         return _sample_polytope(region, n, options, seed)
-    return sample_feasible(region, n, options, seed)
+    return sample_feasible(region, n, options, seed, known)

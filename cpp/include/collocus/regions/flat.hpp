@@ -7,226 +7,256 @@
 #include <algorithm>
 #include <cmath>
 #include <collocus/core/dense.hpp>
-#include <collocus/core/random.hpp>
-#include <collocus/regions/errors.hpp>
+#include <collocus/regions/certificate.hpp>
+#include <collocus/regions/tracked.hpp>
+#include <numeric>
+#include <utility>
 #include <vector>
 
-namespace collocus {
+namespace collocus::detail {
 
-inline constexpr Index max_variables = 5'000;
-inline constexpr Index max_coefficients = 100'000'000;
-
-/// The points x with A x <= b and A_eq x = b_eq. An entry of b may be infinite.
-struct Polytope {
-  View a;
-  View b;
-  View a_eq{};
-  View b_eq{};
+/// The inequalities a z <= b that remain, on the free variables.
+struct Inequalities {
+  std::vector<Label> rows;  ///< Where each is in the caller's system.
+  Matrix a;
+  Vector b;
+  Vector b_sizes;  ///< What the rounding in each entry of b is proportional to.
 };
 
-namespace detail {
-
-inline void check_polytope(const Polytope& polytope) {
-  const Index n = polytope.a.cols();
-  require(n > 0, "A: needs at least one column");
-  require(n <= max_variables, "A: ", n, " variables is above the limit of ", max_variables);
-  require((polytope.a.rows() + polytope.a_eq.rows()) * n <= max_coefficients,
-          "A: rows times columns is above the limit of ", max_coefficients);
-  require(polytope.b.rows() == polytope.a.rows() && polytope.b.cols() <= 1,
-          "b: expected one value for each of the ", polytope.a.rows(), " rows of A, got ",
-          polytope.b.rows() * polytope.b.cols());
-  require(polytope.a_eq.rows() == 0 || polytope.a_eq.cols() == n, "A_eq: expected ", n,
-          " columns, got ", polytope.a_eq.cols());
-  require(polytope.b_eq.rows() == polytope.a_eq.rows() && polytope.b_eq.cols() <= 1,
-          "b_eq: expected one value for each of the ", polytope.a_eq.rows(), " rows of A_eq, got ",
-          polytope.b_eq.rows() * polytope.b_eq.cols());
-  require_usable(polytope.a, "A");
-  require_usable(polytope.a_eq, "A_eq");
-  require_usable(polytope.b_eq, "b_eq");
-  for (Index i = 0; i < polytope.b.rows(); ++i)
-    require(!is_nan(polytope.b(i)), "b: NaN in row ", i);
-}
-
-/// Each variable's rough place and scale, from the rows that bound it alone or else from the
-/// others.
-struct Guess {
-  Vector point;
-  Vector scale;
-  Vector entries;  ///< How many variables each row has.
-
-  Guess(const Eigen::Ref<const Matrix>& a, const Vector& b)
-      : point(a.cols()), scale(a.cols()), entries(by_rows(a, [](const auto& rows) {
-          return (rows.array() != 0).template cast<double>().rowwise().sum().eval();
-        })) {
-    for (Index j = 0; j < a.cols(); ++j) {
-      poll();
-      double low = -largest_value;
-      double high = largest_value;
-      std::vector<double> reaches;
-      for (Index i = 0; i < a.rows(); ++i) {
-        if (a(i, j) == 0) continue;
-        const double reach = b[i] / a(i, j);
-        if (entries[i] == 1 && a(i, j) > 0) high = std::min(high, reach);
-        if (entries[i] == 1 && a(i, j) < 0) low = std::max(low, reach);
-        if (reach != 0) reaches.push_back(std::abs(reach));
-      }
-      const auto middle = reaches.begin() + (length(reaches) / 4);
-      std::nth_element(reaches.begin(), middle, reaches.end());
-      scale[j] = reaches.empty() ? 1 : *middle;
-      if (high > low) scale[j] = std::min(scale[j], (high - low) / 2);
-      point[j] = std::min(std::max(0.0, low + scale[j]), high - scale[j]);
-    }
-  }
-};
+/// An inequality and its weight in a sum.
+using Weighted = std::pair<Label, Tracked>;
 
 class FlatSet {
  public:
-  explicit FlatSet(const Polytope& polytope) {
-    check_polytope(polytope);
-    const Index n = polytope.a.cols();
-    std::vector<Label> finite;
-    for (Label i = 0; i < polytope.b.rows(); ++i) {
-      if (is_usable(polytope.b(i))) {
-        finite.push_back(i);
-      } else if (polytope.b(i) < 0) {
-        throw EmptyRegionError(text("the region is empty: b is minus infinity in row ", i));
-      }
-    }
-    const Index m = length(finite);
-    const Index equalities = polytope.a_eq.rows();
-    // The last n rows say -x <= 0, and so track each variable as a function of the free ones.
-    rows_ = Matrix::Zero(m + equalities + n, n + 1);
-    parallel_blocks(
-        m, 256,
-        [&](Index begin, Index size) {
-          const Eigen::Map<const Labels> some(&finite[begin], size);
-          rows_.middleRows(begin, size) << polytope.a.take(some), polytope.b.take(some);
-        },
-        m * n > 100'000);
-    if (equalities > 0)
-      rows_.middleRows(m, equalities) << polytope.a_eq.copy(), polytope.b_eq.copy();
-    rows_.bottomRows(n).diagonal().setConstant(-1);
-    const Vector largest = largest_entries();
-    // Powers of two scale the rows without rounding.
-    rows_ = largest
-                .unaryExpr([](double x) {
-                  return x > 0 ? std::ldexp(1.0, -std::max(std::ilogb(x), -1'000)) : 1.0;
-                })
-                .asDiagonal() *
-            rows_;
-    poll();
-    sizes_ = rows_.cwiseAbs();
-    for (Label i = 0; i < m; ++i) inequalities_.push_back(i);
-    for (Label j = 0; j < n; ++j) free_.push_back(j);
-    scale_ = Guess(rows_.topLeftCorner(m, n), rows_.col(n).head(m)).scale;
-    for (Index e = 0; e < equalities; ++e) substitute(m + e);
-    tidy();
+  /// The `scales` are the variables' rough sizes. `tight` are inequalities proven to be equalities.
+  FlatSet(const LinearSystem& system, Vector scales, const std::vector<Label>& tight = {})
+      : system_(&system),
+        scales_(std::move(scales)),
+        solved_(system.variables),
+        solved_by_(system.variables, -1),
+        free_(system.variables) {
+    std::iota(free_.begin(), free_.end(), 0);
+    std::vector<Label> equalities(length(system.rows) - system.inequalities);
+    std::iota(equalities.begin(), equalities.end(), static_cast<Label>(system.inequalities));
+    equalities.insert(equalities.end(), tight.begin(), tight.end());
+    impose(std::move(equalities));
   }
 
-  /// The inequalities that remain, on the free variables.
-  [[nodiscard]] Matrix a() const {
-    poll();
-    return rows_(inequalities_, free_);
-  }
-  [[nodiscard]] Vector b() const { return rows_.col(last())(inequalities_); }
-
-  /// The size of the terms that were summed to give each entry of b, which sets its rounding.
-  [[nodiscard]] Vector b_sizes() const { return sizes_.col(last())(inequalities_); }
-
-  /// x = origin + basis * (the free variables).
-  [[nodiscard]] Vector origin() const { return rows_.col(last()).tail(last()); }
-  [[nodiscard]] Matrix basis() const { return -rows_.bottomRows(last())(every, free_); }
+  [[nodiscard]] const LinearSystem& system() const { return *system_; }
+  [[nodiscard]] const Vector& scales() const { return scales_; }
   [[nodiscard]] const std::vector<Label>& free() const { return free_; }
 
-  /// Turns some of the remaining inequalities into equalities.
-  void flatten(const std::vector<Label>& positions) {
-    for (const Label position : positions) substitute(inequalities_[position]);
-    tidy();
+  /// x = origin + basis * (the free variables).
+  [[nodiscard]] Vector origin() const {
+    return Vector::NullaryExpr(
+        length(solved_), [&](Index v) { return is_solved(v) ? solved_[v].back().value() : 0.0; });
+  }
+  [[nodiscard]] Matrix basis() const {
+    return Matrix::NullaryExpr(length(solved_), length(free_), [&](Index v, Index k) {
+      return is_solved(v) ? solved_[v][free_[k]].value() : real(v == free_[k] ? 1 : 0);
+    });
+  }
+
+  /// Makes these rows equalities. Short rows go first, which keeps the others short.
+  void impose(std::vector<Label> rows) {
+    std::sort(rows.begin(), rows.end(), [&](Label i, Label k) {
+      return std::pair(system_->rows[i].terms.size(), i) <
+             std::pair(system_->rows[k].terms.size(), k);
+    });
+    for (Index k = 0; k < length(rows); ++k) {
+      report("solving the equalities", k, length(rows));
+      substitute(rows[k]);
+    }
+    require(origin().unaryExpr(&is_usable).all(),
+            "the equalities put a variable beyond 1e300; check their scale");
+  }
+
+  /// A row's slack b - a x, with a coefficient for each free variable.
+  [[nodiscard]] TrackedRow slack(Label row) const {
+    TrackedRow whole = slack_of(row);
+    if (length(free_) == system_->variables) return whole;
+    eliminate(whole, free_);
+    TrackedRow compact(free_.size() + 1, whole.back());
+    for (Index k = 0; k < length(free_); ++k) compact[k] = whole[free_[k]];
+    return compact;
+  }
+
+  /// Adds the equalities that cancel the solved variables in a sum of rows.
+  [[nodiscard]] Certificate certificate(const std::vector<Weighted>& sum,
+                                        const std::vector<bool>& is_tight) const {
+    TrackedRow whole(system_->variables + 1);
+    std::vector<Multiplier> multipliers;
+    for (const auto& [row, weight] : sum) {
+      multipliers.push_back({row, weight.value(), is_tight[row]});
+      for (const Term& term : system_->rows[row].terms)
+        whole[term.column].add_product(weight, Tracked(-term.value), coefficient_rounding);
+    }
+    eliminate(whole, solved_columns_);
+    return with_equalities(std::move(multipliers), whole, 1);
+  }
+
+  /// Without rows that say nothing, and with only the tightest of parallel rows. Throws if a row
+  /// that the equalities decide is broken.
+  [[nodiscard]] Inequalities inequalities() const {
+    const Index m = system_->inequalities;
+    const Index d = length(free_);
+    RowMatrix a(m, d);
+    Vector b(m);
+    Vector b_sizes(m);
+    parallel_for(
+        m,
+        [&](Index i) {
+          const TrackedRow row = slack(static_cast<Label>(i));
+          for (Index k = 0; k < d; ++k) a(i, k) = -row[k].value();
+          b[i] = row.back().value();
+          b_sizes[i] = std::max(std::abs(b[i]), is_own_bound(i) ? 0 : row.back().drift());
+        },
+        m * system_->variables > 100'000);
+    std::vector<Label> rows;
+    for (Label i = 0; i < m; ++i) {
+      if (!is_finite(b_sizes[i] + a.row(i).cwiseAbs().sum())) throw ill_conditioned();
+      if ((a.row(i).array() != 0).any()) {
+        rows.push_back(i);
+      } else if (b[i] < 0) {
+        check_decided(i, in_all_columns(i));
+      }
+    }
+    rows = tightest(a, b, std::move(rows));
+    return {rows, a(rows, every), b(rows), b_sizes(rows)};
+  }
+
+  /// Whether a row bounds one free variable, so that no elimination has touched it.
+  [[nodiscard]] bool is_own_bound(Index row) const {
+    const std::vector<Term>& terms = system_->rows[row].terms;
+    return terms.size() == 1 && !is_solved(terms[0].column);
   }
 
  private:
-  static constexpr double rounding = 1e-12;  // What is left of a sum below this share is zero.
+  [[nodiscard]] bool is_solved(Index variable) const { return solved_by_[variable] >= 0; }
 
-  [[nodiscard]] Index last() const { return rows_.cols() - 1; }
-
-  static constexpr const char* conflict = "the region is empty: its constraints conflict";
-
-  [[nodiscard]] Vector largest_entries() const {
-    return by_rows(rows_.leftCols(last()),
-                   [](const auto& rows) { return rows.cwiseAbs().rowwise().maxCoeff().eval(); });
+  [[nodiscard]] TrackedRow slack_of(Label row) const {
+    TrackedRow whole(system_->variables + 1);
+    for (const Term& term : system_->rows[row].terms) whole[term.column] = Tracked(-term.value);
+    whole.back() = Tracked(system_->rows[row].right);
+    return whole;
   }
 
-  void substitute(Index e) {
-    // Solving for the widest variable keeps the narrow ones from drowning in its rounding.
-    Index pivot = 0;
-    if (rows_.row(e).head(last()).cwiseAbs().cwiseProduct(scale_.transpose()).maxCoeff(&pivot) ==
-        0) {
-      if (std::abs(rows_(e, last())) > 100 * rounding * sizes_(e, last()))
-        throw EmptyRegionError(conflict);
+  /// Substitutes for the solved variables in `row`, working out its constant and these columns.
+  void eliminate(TrackedRow& row, const std::vector<Label>& columns) const {
+    std::vector<Weighted> factors;
+    for (const Label v : solved_columns_) {
+      if (!row[v].is_zero()) factors.emplace_back(v, std::exchange(row[v], {}));
+    }
+    for (const auto& [v, factor] : factors) {
+      const TrackedRow& value = solved_[v];
+      for (const Label j : columns) {
+        if (!value[j].is_zero()) row[j].add_product(factor, value[j], coefficient_rounding);
+      }
+      if (!value.back().is_zero()) row.back().add_product(factor, value.back(), constant_rounding);
+    }
+  }
+
+  [[nodiscard]] TrackedRow in_all_columns(Label row) const {
+    std::vector<Label> columns(system_->variables);
+    std::iota(columns.begin(), columns.end(), 0);
+    TrackedRow whole = slack_of(row);
+    eliminate(whole, columns);
+    return whole;
+  }
+
+  /// `sign` times `sum` is the slack of the rows that have multipliers.
+  [[nodiscard]] Certificate with_equalities(std::vector<Multiplier> multipliers,
+                                            const TrackedRow& sum, double sign) const {
+    for (const Label v : solved_columns_) {
+      if (!sum[v].is_zero()) multipliers.push_back({solved_by_[v], -sign * sum[v].value(), true});
+    }
+    return {*system_, std::move(multipliers)};
+  }
+
+  /// For a row that the equalities decide, and that they miss by the constant of its `slack`.
+  void check_decided(Label row, const TrackedRow& slack) const {
+    const double sign = slack.back().value() < 0 ? 1 : -1;
+    const Certificate proof = with_equalities({{row, sign, true}}, slack, sign);
+    if (proof.verdict() == Verdict::empty) throw proof.conflict();
+    if (proof.verdict() == Verdict::unproven) throw ill_conditioned();
+  }
+
+  /// The variable that an equality is certified to fix, or -1. Solving for the widest variable
+  /// keeps the narrow ones from drowning in its rounding.
+  [[nodiscard]] Label choose_pivot(Label row, const TrackedRow& slack) const {
+    const Certificate proof = with_equalities({{row, 1, true}}, slack, 1);
+    Label pivot = -1;
+    double widest = -1;
+    for (const Label j : free_) {
+      const double width = std::abs(slack[j].value()) * scales_[j];
+      if (slack[j].is_zero() || width <= widest) continue;
+      if (!proof.leaves(j, -slack[j].value(), [&](Index v) { return is_solved(v); })) continue;
+      pivot = j;
+      widest = width;
+    }
+    const bool has_terms =
+        std::any_of(free_.begin(), free_.end(), [&](Label j) { return !slack[j].is_zero(); });
+    if (pivot < 0 && has_terms && proof.verdict() == Verdict::unproven) throw ill_conditioned();
+    return pivot;
+  }
+
+  void substitute(Label row) {
+    TrackedRow slack = in_all_columns(row);
+    const Label pivot = choose_pivot(row, slack);
+    if (pivot < 0) {
+      const double miss = slack.back().value();
+      if (row < system_->inequalities ? miss < 0 : miss != 0) check_decided(row, slack);
       return;
     }
-    const RowVector equation = rows_.row(e) / rows_(e, pivot);
-    const double constant_size = sizes_(e, last()) / std::abs(rows_(e, pivot));
-    const Vector factors = rows_.col(pivot);
+    const Exchange exchange(std::move(slack), pivot);
     std::vector<Label> touched;
-    for (Label i = 0; i < factors.size(); ++i) {
-      if (factors[i] != 0) touched.push_back(i);
+    for (const Label v : solved_columns_) {
+      if (!solved_[v][pivot].is_zero()) touched.push_back(v);
     }
-    poll();
     parallel_for(
-        rows_.cols(),
-        [&](Index j) {
-          if (equation[j] == 0 && j < last()) return;
-          const double size = j < last() ? std::abs(equation[j]) : constant_size;
-          for (const Label i : touched) {
-            sizes_(i, j) = std::max(sizes_(i, j), std::abs(factors[i]) * size);
-            rows_(i, j) -= factors[i] * equation[j];
-            if (j < last() && std::abs(rows_(i, j)) <= rounding * sizes_(i, j)) rows_(i, j) = 0;
-          }
-        },
-        length(touched) * rows_.cols() > 100'000);
+        length(touched), [&](Index k) { exchange.apply(solved_[touched[k]]); },
+        length(touched) * exchange.terms() > 20'000);
+    solved_[pivot] = exchange.solved();
+    solved_by_[pivot] = row;
+    solved_columns_.insert(std::upper_bound(solved_columns_.begin(), solved_columns_.end(), pivot),
+                           pivot);
     free_.erase(std::find(free_.begin(), free_.end(), pivot));
   }
 
-  /// Drops rows that say nothing, and all but the tightest of parallel rows.
-  void tidy() {
-    require(origin().unaryExpr(&is_usable).all(),
-            "the equalities put a variable beyond 1e300; check their scale");
+  /// The listed rows, less any that is parallel to a tighter one.
+  static std::vector<Label> tightest(const RowMatrix& a, const Vector& b, std::vector<Label> rows) {
+    if (rows.empty()) return rows;
     Random random(0);
-    const Vector probe = Vector::NullaryExpr(last(), [&] { return random.uniform() - 0.5; });
-    const Vector norms = largest_entries();
-    const Vector keys =
-        (rows_.leftCols(last()) * probe).cwiseQuotient(norms.cwiseMax(1 / largest_value));
-    std::sort(inequalities_.begin(), inequalities_.end(),
+    const Vector probe = Vector::NullaryExpr(a.cols(), [&] { return random.uniform() - 0.5; });
+    const Vector norms = a.cwiseAbs().rowwise().maxCoeff();
+    const Vector keys = (a * probe).cwiseQuotient(norms.cwiseMax(1 / largest_value));
+    std::sort(rows.begin(), rows.end(),
               [&](Label i, Label j) { return std::pair(keys[i], i) < std::pair(keys[j], j); });
     const auto parallel = [&](Label i, Label j) {
       if (keys[i] - keys[j] > 1e-13) return false;
-      const RowVector first = rows_.row(i).head(last()) / norms[i];
-      return ((first - rows_.row(j).head(last()) / norms[j]).array().abs() <=
-              1e-15 * first.array().abs())
-          .all();
+      const RowVector first = a.row(i) / norms[i];
+      return ((first - a.row(j) / norms[j]).array().abs() <= 1e-15 * first.array().abs()).all();
     };
     std::vector<Label> kept;
-    for (const Label i : inequalities_) {
-      if (norms[i] == 0) {
-        if (rows_(i, last()) < -100 * rounding * sizes_(i, last()))
-          throw EmptyRegionError(conflict);
-      } else if (kept.empty() || !parallel(i, kept.back())) {
+    for (const Label i : rows) {
+      if (kept.empty() || !parallel(i, kept.back())) {
         kept.push_back(i);
-      } else if (rows_(i, last()) / norms[i] < rows_(kept.back(), last()) / norms[kept.back()]) {
+      } else if (b[i] / norms[i] < b[kept.back()] / norms[kept.back()]) {
         kept.back() = i;
       }
     }
     std::sort(kept.begin(), kept.end());
-    inequalities_ = std::move(kept);
+    return kept;
   }
 
-  Matrix rows_;   ///< [A b].
-  Matrix sizes_;  ///< The largest term that went into each entry.
-  Vector scale_;
-  std::vector<Label> inequalities_;
+  const LinearSystem* system_;
+  Vector scales_;
+  /// Each solved variable as a function of the free ones. A solved variable's own column stands for
+  /// the slack of the equality that fixed it, which is zero, and so records that row's multiplier.
+  std::vector<TrackedRow> solved_;
+  std::vector<Label> solved_by_;
+  std::vector<Label> solved_columns_;
   std::vector<Label> free_;
 };
 
-}  // namespace detail
-}  // namespace collocus
+}  // namespace collocus::detail

@@ -1,15 +1,14 @@
-// Finding a polytope's flat set, its centre and its rough shape, by Newton steps on the barrier.
+// Preparing a polytope for sampling: its flat set, its centre and its rough shape.
 //
-// The bounds are first loosened until a guessed point is well inside, and then drawn back while the
-// point follows the centre. Rows whose slack falls to rounding on the way are hidden equalities, or
-// else conflict. Every test is relative, and the steps do not depend on the variables' units.
+// The search for the centre (centre.hpp) settles most polytopes alone. Where it cannot, the rows
+// that it suspects go to the simplex method (implicit.hpp), whose findings count only once they
+// are certified (certificate.hpp). A polytope that gets neither a centre nor a verdict is refused.
 #pragma once
 
 #include <algorithm>
-#include <collocus/core/cloud.hpp>
-#include <collocus/core/dense.hpp>
-#include <collocus/regions/flat.hpp>
-#include <limits>
+#include <collocus/regions/centre.hpp>
+#include <collocus/regions/implicit.hpp>
+#include <utility>
 #include <vector>
 
 namespace collocus {
@@ -26,165 +25,142 @@ struct Interior {
 
 namespace detail {
 
-class CentreSearch {
+/// Throws unless the polytope's recession cone is a single point.
+inline void require_bounded(const FlatSet& polytope) {
+  const LinearSystem system = polytope.system().recession_cone();
+  FlatSet cone(system, polytope.scales());
+  while (!cone.free().empty()) {  // Each pass removes at least one variable.
+    const ImplicitEqualities found = EqualitySearch(cone, cone.inequalities().rows).run();
+    if (found.rows.empty() && !found.complete) throw ill_conditioned();
+    if (found.rows.empty()) throw UnboundedRegionError(cone.free()[0]);
+    const std::size_t before = cone.free().size();
+    cone.impose(found.rows);
+    if (cone.free().size() == before) throw ill_conditioned();
+  }
+}
+
+class Preparation {
  public:
-  explicit CentreSearch(const FlatSet& flat)
-      : a_(flat.a()), b_(flat.b()), b_sizes_(flat.b_sizes()), free_(flat.free()) {
-    const Guess guess(a_, b_);
-    point_ = guess.point;
-    shape_ = guess.scale.asDiagonal();
-    const Vector slack = b_ - a_ * point_;
-    const Vector natural = by_rows(a_, [&](const auto& rows) {
-                             return (rows * guess.scale.asDiagonal()).rowwise().stableNorm().eval();
-                           }).cwiseMax(-slack);
-    loosening_ = (slack.array() > 1e-3 * natural.array()).select(0.0, natural - slack);
-    first_slack_ = slack + loosening_;
-    // A row with one variable is computed almost exactly, so a thinner gap is still real.
-    resolution_ = (guess.entries.array() == 1).select(Vector::Constant(b_.size(), 5e-16), 3e-14);
-  }
+  explicit Preparation(const LinearSystem& system) : flat_(system, guessed_scales(system)) {}
 
-  /// Ends at the centre and returns nothing, or returns the rows that turned out to be tight.
-  std::vector<Label> run() {
-    constexpr int most_steps = 600;
-    for (int step = 0; step < most_steps; ++step) {
-      report("finding the centre", step, step + 10);
-      const Vector slack = b_ + loosening_ - a_ * point_;
-      std::vector<Label> tight = collapsed(slack);
-      if (!tight.empty()) return tight;
-      const Matrix scaled = reshape(slack);
-      const Vector newton = -scaled.colwise().sum().transpose();
-      const bool centred = newton.squaredNorm() < 0.25 && settled_;
-      if (centred && loosening_.isZero(0)) return {};
-      if (centred) {
-        tighten(scaled, slack);
-      } else {
-        point_ += shape_ * newton * best_step(scaled * newton);
-      }
+  Interior run() {
+    try {
+      return prepare();
+    } catch (const EmptyRegionError&) {
+      if (tight_.empty()) throw;
     }
-    throw unbounded();
-  }
-
-  [[nodiscard]] Interior result(const FlatSet& flat) const {
-    // Measuring z in units of the ellipsoid's extent keeps every later step free of scale.
-    const Vector extent = shape_.rowwise().stableNorm();
-    const Matrix basis = flat.basis();
-    const Vector slack = b_ - a_ * point_;
-    return {flat.origin() + basis * point_,
-            basis * extent.asDiagonal(),
-            slack.cwiseInverse().asDiagonal() * a_ * extent.asDiagonal(),
-            Vector::Ones(b_.size()),
-            extent.cwiseInverse().asDiagonal() * shape_,
-            extent};
+    // That certificate took some inequalities as equalities. The verdict must stand without them.
+    const FlatSet given(flat_.system(), flat_.scales());
+    EqualitySearch(given, given.inequalities().rows).run();
+    throw ill_conditioned();
   }
 
  private:
-  [[nodiscard]] UnboundedRegionError unbounded() const {
-    Index j = 0;
-    shape_.rowwise().stableNorm().maxCoeff(&j);
-    return UnboundedRegionError(free_[j]);
-  }
+  using Stop = CentreSearch::Stop;
 
-  [[nodiscard]] std::vector<Label> collapsed(const Vector& slack) const {
-    const Vector reach = point_.cwiseAbs() + shape_.cwiseAbs().rowwise().maxCoeff();
-    if (!is_finite(reach.sum()) || (slack.array() > 1e60 * first_slack_.array()).any() ||
-        reach.maxCoeff() > 1e150)
-      throw unbounded();
-    const Vector noise =
-        resolution_.cwiseProduct(
-            b_sizes_ +
-            by_rows(a_, [&](const auto& rows) { return (rows.cwiseAbs() * reach).eval(); })) +
-        1e-24 * first_slack_;
-    std::vector<Label> tight;
-    if ((slack.array() > noise.array()).all()) return tight;
-    // Rounding can also overtake a slack because the point has run away along an open direction.
-    if (!bounded_ && (noise.array() >= slack.array() &&
-                      noise.array() > 1e3 * resolution_.array() * (b_sizes_ + first_slack_).array())
-                         .any())
-      throw unbounded();
-    for (Label i = 0; i < slack.size(); ++i) {
-      if (slack[i] <= 30 * noise[i]) tight.push_back(i);
+  Interior prepare() {
+    while (!flat_.free().empty()) {  // Each pass but one removes at least one variable.
+      CentreSearch search(flat_);
+      if (reaches_centre(search)) return checked(interior_of(search), search.reach());
     }
-    return tight;
+    static_cast<void>(flat_.inequalities());  // Throws if the one point breaks any.
+    return checked({flat_.origin(), flat_.basis(), {}, {}, {}, {}}, {});
   }
 
-  /// Makes `shape_` the barrier's ellipsoid, and returns the rows in its axes over their slacks.
-  Matrix reshape(const Vector& slack) {
-    const Index d = shape_.cols();
-    Matrix scaled(a_.rows(), d);
-    Matrix curvature = parallel_sum(
-        a_.rows(), block_rows, Matrix::Zero(d, d).eval(),
-        [&](Matrix& sum, Index begin, Index size) {
-          auto part = scaled.middleRows(begin, size);
-          part.noalias() = a_.middleRows(begin, size) * shape_.triangularView<Eigen::Upper>();
-          poll();
-          part = slack.segment(begin, size).cwiseInverse().asDiagonal() * part;
-          sum.selfadjointView<Eigen::Lower>().rankUpdate(part.transpose());
-        });
-    // Where the ridge matters, the ellipsoid is not yet the barrier's, and grows on the next step.
-    const Vector ridge = (1e-12 * curvature.diagonal()).cwiseMax(1e-24);
-    curvature.diagonal() += ridge;
-    const Eigen::LLT<Matrix> factor = cholesky(std::move(curvature));
-    if (factor.info() != Eigen::Success) throw unbounded();
-    settled_ = (factor.matrixLLT().diagonal().array().square() > 1e4 * ridge.array()).all();
-    for (Matrix* m : {&shape_, &scaled}) {
-      parallel_blocks(m->rows(), block_rows / 4, [&](Index begin, Index size) {
-        factor.matrixU().solveInPlace<Eigen::OnTheRight>(m->middleRows(begin, size));
-      });
+  /// False if the flat set has changed, so that the search must start again.
+  bool reaches_centre(CentreSearch& search) {
+    if (search.rows().empty()) throw UnboundedRegionError(flat_.free()[0]);
+    double spent = 0;
+    std::vector<Label> suspects;
+    for (Stop stop = search.advance(); stop != Stop::centred; stop = search.advance()) {
+      // A polytope that is only far away squeezes rows too, so suspicion gets a small share of the
+      // work, or a larger one while the same rows stay squeezed.
+      const std::vector<Label> before = std::exchange(suspects, search.squeezed_rows());
+      const double allowed = (suspects == before ? 0.5 : 0.08) * search.work();
+      if (stop == Stop::squeezed && spent + search.simplex_work() > allowed) continue;
+      spent += search.simplex_work();
+      if (flattens(suspects)) return false;
+      if (stop == Stop::squeezed) continue;
+      if (flattens(search.rows())) return false;
+      if (!search.is_bounded()) require_bounded(flat_);
+      search.set_bounded();
+      if (stop == Stop::failed) throw ill_conditioned();
+      if (stop == Stop::unresolved && !search.loosen_unresolved()) {
+        resolve_thin_rows(search);
+        return false;
+      }
     }
-    return scaled;
+    return true;
   }
 
-  /// Roughly minimises -sum log(1 - t use), where `use` is the share of each slack that a unit
-  /// step uses up.
-  static double best_step(const Vector& use) {
-    constexpr double longest = 1e3;
-    double low = 0;
-    double high = 1 / std::max(use.maxCoeff(), 1 / longest);
-    for (int halving = 0; halving < 12; ++halving) {
-      const double t = (low + high) / 2;
-      ((use.array() / (1 - (t * use.array()))).sum() < 0 ? low : high) = t;
+  /// Whether some of these rows are certified as equalities. If so, they are imposed.
+  bool flattens(const std::vector<Label>& rows) {
+    if (std::includes(cleared_.begin(), cleared_.end(), rows.begin(), rows.end())) return false;
+    const ImplicitEqualities found = EqualitySearch(flat_, rows).run();
+    if (found.complete) cleared_ = rows;
+    return imposes(found.rows);
+  }
+
+  bool imposes(const std::vector<Label>& rows) {
+    const std::size_t before = flat_.free().size();
+    tight_.insert(tight_.end(), rows.begin(), rows.end());
+    flat_.impose(rows);
+    return flat_.free().size() < before;
+  }
+
+  /// The rows leave room, but too little to see. A narrow variable may have been written as the
+  /// difference of wide ones, which solving again with their measured sizes mends. Otherwise no
+  /// double lies safely between the rows, and a certificate that says so makes them equalities.
+  void resolve_thin_rows(const CentreSearch& search) {
+    constexpr double too_thin = 1e-12;  // The slacks of `unresolved_rows`, beside their terms.
+    const Matrix basis = flat_.basis();
+    const Vector sizes = (flat_.origin() + basis * search.point()).cwiseAbs() +
+                         product(basis, search.shape()).cwiseAbs().rowwise().maxCoeff();
+    if (basis.cols() < basis.rows() && !std::exchange(solved_again_, true)) {
+      flat_ = FlatSet(flat_.system(), sizes.cwiseMax(1 / largest_value), tight_);
+      return;
     }
-    return (low + high) / 2;
+    EqualitySearch thin(flat_, search.unresolved_rows(), {too_thin, too_thin, sizes});
+    if (!imposes(thin.run().rows)) throw ill_conditioned();
   }
 
-  /// Draws the bounds back as far as leaves a tenth of every slack, moving along the central path.
-  void tighten(const Matrix& scaled, const Vector& slack) {
-    const Vector loss = loosening_.cwiseQuotient(slack);
-    const Vector move = -scaled.transpose() * loss;
-    const double share = 0.9 / std::max((loss + scaled * move).maxCoeff(), 0.9);
-    point_ += shape_ * move * share;
-    loosening_ *= 1 - share;
-    bounded_ = true;
+  [[nodiscard]] Interior interior_of(const CentreSearch& search) const {
+    // Measuring z in units of the ellipsoid's extent keeps every later step free of scale.
+    const Vector extent = search.shape().rowwise().stableNorm();
+    const Matrix basis = flat_.basis();
+    return {flat_.origin() + basis * search.point(),
+            basis * extent.asDiagonal(),
+            search.slack().cwiseInverse().asDiagonal() * search.a() * extent.asDiagonal(),
+            Vector::Ones(search.slack().size()),
+            extent.cwiseInverse().asDiagonal() * search.shape(),
+            extent};
   }
 
-  Matrix a_;
-  Vector b_;
-  Vector b_sizes_;
-  std::vector<Label> free_;
-  Vector point_;
-  Matrix shape_;  ///< Upper triangular.
-  Vector loosening_;
-  Vector first_slack_;
-  Vector resolution_;
-  bool settled_ = false;
-  bool bounded_ = false;  ///< Known once the loosened region has shown a centre.
+  /// Tries a random point of the ellipsoid on the caller's rows, in case elimination lost a term.
+  [[nodiscard]] Interior checked(Interior region, const Vector& reach) const {
+    Random random(0);
+    const Vector direction = Vector::NullaryExpr(reach.size(), [&] { return random.normal(); });
+    const Vector x = region.origin + region.basis * (region.shape * direction.normalized()) / 2;
+    if (!satisfies(flat_.system(), x, flat_.origin().cwiseAbs() + flat_.basis().cwiseAbs() * reach))
+      throw ill_conditioned();
+    return region;
+  }
+
+  FlatSet flat_;
+  std::vector<Label> tight_;    ///< Inequalities certified as equalities.
+  std::vector<Label> cleared_;  ///< Rows among which no more of those hide, in order.
+  bool solved_again_ = false;
 };
 
 }  // namespace detail
 
-/// Throws EmptyRegionError or UnboundedRegionError. A single point has a basis of no columns.
+/// Finds the polytope's dimension, centre and rough shape. A single point has a basis of no
+/// columns. Throws EmptyRegionError or UnboundedRegionError, or InputError if rounding leaves the
+/// answer in doubt. Fixed variables and conflicts are certified on the rows as they were given.
 inline Interior find_interior(const Polytope& polytope, const Progress& progress = {}) {
-  using namespace detail;
-  const ProgressScope scope(progress);
-  FlatSet flat(polytope);
-  while (!flat.free().empty()) {  // Each pass removes at least one variable.
-    if (flat.b().size() == 0) throw UnboundedRegionError(flat.free()[0]);
-    CentreSearch search(flat);
-    const std::vector<Label> tight = search.run();
-    if (tight.empty()) return search.result(flat);
-    flat.flatten(tight);
-  }
-  return {flat.origin(), flat.basis(), {}, {}, {}, {}};
+  const detail::ProgressScope scope(progress);
+  const detail::LinearSystem system(polytope);
+  return detail::Preparation(system).run();
 }
 
 }  // namespace collocus

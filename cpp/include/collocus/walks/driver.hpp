@@ -26,6 +26,7 @@ struct WalkOptions {
   double budget = 200'000;
   bool round = true;  ///< If not, walks move along the variables' own axes.
   Vector scales{};  ///< Without rounding, the frame's scale along each z; by default the caller's.
+  Vector start{};   ///< A known point of a feasible set, from which one search for it begins.
 };
 
 struct Draws {

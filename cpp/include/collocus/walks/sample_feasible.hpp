@@ -26,11 +26,18 @@ inline bool is_convex(const FeasibleSet& set) {
 }
 
 /// A column for each search from a random point of the prior that got inside: its piece's centre.
-inline Matrix search_starts(const FeasibleSet& set, std::uint64_t seed) {
+/// The first search begins at the caller's start, if there is one.
+inline Matrix search_starts(const FeasibleSet& set, const WalkOptions& options) {
   const Index d = set.dimensions;
-  Random random(seed, 1ULL << 32U);
+  Random random(options.seed, 1ULL << 32U);
   const Index searches = std::clamp<Index>(1'600 / d, 8, 64);
-  const Matrix tried = Matrix::NullaryExpr(searches, d, [&] { return (2 * random.uniform()) - 1; });
+  Matrix tried = Matrix::NullaryExpr(searches, d, [&] { return (2 * random.uniform()) - 1; });
+  if (options.start.size() > 0) {
+    require(options.start.size() == d && options.start.unaryExpr(&is_usable).all(),
+            "start: expected a number for each of ", d, " variables");
+    constexpr double inside = 1 - 1e-12;  // A search cannot begin on a face of the prior.
+    tried.row(0) = options.start.cwiseMax(-inside).cwiseMin(inside);
+  }
   const Optima found = maximise_margin(set, tried, true);
   std::vector<Label> inside;
   for (Label s = 0; s < searches; ++s) {
@@ -87,10 +94,10 @@ inline bool needs_population(const FeasibleSet& set, Chains& chains, const Frame
   // Where it is affordable, a small population finds pieces that no search was drawn into.
   const Index size = 400 + (8 * set.dimensions);
   if (levels * real(size) * trial.step_work < scouting_work) {
-    std::vector<Island> island;
-    if (settle_islands(island, 1, set, {}, size, scramble(seed))) {
+    Archipelago small(set, {}, size, {0, scramble(seed)});
+    if (small.settle(1)) {
       starts.conservativeResize(Eigen::NoChange, starts.cols() + scouts);
-      starts.rightCols(scouts) = island[0].some(scouts).transpose();
+      starts.rightCols(scouts) = small.islands()[0].some(scouts).transpose();
     }
   }
   return !chains_agree(starts, plan, frame, trial.time, seed);
@@ -153,7 +160,7 @@ inline Draws sample(const FeasibleSet& set, const WalkOptions& options) {
       return draws;
     }
   }
-  const Matrix starts = search_starts(set, options.seed);
+  const Matrix starts = search_starts(set, options);
   if (starts.cols() == 0) return {{}, 1, "search", 1, false};
   Chains chains(Matrix::NullaryExpr(set.dimensions, options.chains,
                                     [&](Index j, Index c) { return starts(j, c % starts.cols()); }),

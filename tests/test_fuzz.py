@@ -14,8 +14,8 @@ from collocus.io.inputs import Choices, select_inputs
 from collocus.io.outputs import read_outputs
 from collocus.io.tables import read_table
 from collocus.study.runs import as_outputs
-from test_feasible_files import TEXT
-from test_polytope_files import TEXTS
+from regions.test_feasible_files import TEXT
+from regions.test_polytope_files import TEXTS
 from test_tables import FORMS
 
 PIECES = [

@@ -28,6 +28,57 @@ TEST(every_walk_finds_the_centre_of_a_simplex) {
   }
 }
 
+TEST(a_degenerate_system_keeps_its_segment) {
+  Matrix a_eq(5, 7);
+  a_eq << 1, 1, 0, 0, 0, 0, 1, 1, 0, -1, 1, 0, 0, 0, 0, 0, 0, 1, 0, 0, 1, 1, 0, 0, -1, 1, 0, 1,
+      RowVector::Ones(7);
+  const Vector b_eq = (Vector(5) << 1, 0, 0, 1, 3).finished();
+  const Matrix a = -Matrix::Identity(7, 7);
+  const Vector b = Vector::Zero(7);
+  const Interior region = find_interior({a, b, a_eq, b_eq});
+  CHECK(region.basis.cols() == 1 && region.basis(3, 0) == 0 && region.basis(0, 0) != 0);
+}
+
+TEST(huge_coefficients_in_one_column_do_not_make_a_polytope_flat) {
+  Fuzz fuzz(1863);
+  const Index d = 1 + fuzz.below(4);
+  const Matrix a = fuzz.matrix(fuzz.below(5 * d), d);
+  const Matrix b = fuzz.matrix(a.rows(), 1).array() + 1.5;
+  CHECK(a.col(1).maxCoeff() == 1e30 && a.col(1).minCoeff() == -1e200);
+  CHECK(find_interior({a, b}).basis.cols() == d);
+}
+
+TEST(an_empty_region_names_its_conflict_though_another_variable_is_unbounded) {
+  const Matrix a = (Matrix(3, 2) << 0, -1, 1, 0, -1, 0).finished();
+  const Vector b = Eigen::Vector3d(0, 1, -2);
+  std::vector<Label> rows;
+  try {
+    find_interior({a, b});
+  } catch (const EmptyRegionError& error) {
+    rows = error.rows();
+  }
+  CHECK((rows == std::vector<Label>{1, 2}));
+}
+
+TEST(a_certificate_is_judged_on_the_rows_alone) {
+  using detail::Verdict;
+  // x - y <= 0, y - x <= 0, y - x <= 1, y - x <= -1 and z <= 0.
+  const Matrix a = (Matrix(5, 3) << 1, -1, 0, -1, 1, 0, -1, 1, 0, -1, 1, 0, 0, 0, 1).finished();
+  const Vector b = (Vector(5) << 0, 0, 1, -1, 0).finished();
+  const detail::LinearSystem system({a, b});
+  const auto verdict = [&](Label row, double weight, double of_z = 0) {
+    std::vector<detail::Multiplier> sum{{0, 1, false}, {row, weight, false}};
+    if (of_z != 0) sum.push_back({4, of_z, false});
+    return detail::Certificate(system, sum).verdict();
+  };
+  CHECK(verdict(1, 1) == Verdict::flat);
+  CHECK(verdict(2, 1) == Verdict::has_room);
+  CHECK(verdict(3, 1) == Verdict::empty);
+  CHECK(verdict(3, 1.000001) == Verdict::unproven);
+  CHECK(verdict(0, -1) == Verdict::unproven);
+  CHECK(verdict(1, 1, 1e-30) == Verdict::unproven);
+}
+
 TEST(a_ring_has_its_mean_square_and_its_volume) {
   const Matrix square = Eigen::Vector3d(0, 1, 1).asDiagonal();
   const FeasibleSet ring{2, {{{detail::first_labels(2), square}, 0.25, 0.81}}};

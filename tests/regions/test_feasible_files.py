@@ -9,6 +9,7 @@ from numpy.testing import assert_allclose, assert_array_equal
 from scipy.io import savemat
 
 import collocus as co
+from regions.matlab_files import cells, save_v73
 
 TEXT = """version = 1
 [prior]
@@ -109,11 +110,26 @@ def test_faults_in_a_file(cli, old, new, message):
     assert message in err
 
 
-def cells(*rows):
-    array = np.empty((len(rows), len(rows[0])), dtype=object)
-    for at, _ in np.ndenumerate(array):
-        array[at] = rows[at[0]][at[1]]
-    return array
+@pytest.mark.parametrize("save", [savemat, save_v73])
+@pytest.mark.parametrize("count", [1, 3])
+def test_the_toolbox_reads_vectors_four_columns_and_one_sheet(tmp_path, save, count):
+    both, one = cells(("a", -1, 1, 0), ("bb", 0, 4, 0)), cells(("a", -1, 1, 0))
+    x = np.linspace(-1, 1, 9)[:, None]
+    models = [
+        ("line", cells(("quadratic", np.array([1.0, 2, 3]))), both),
+        ("square", cells(("quadratic", np.diag([0.0, 1]))), one),
+        ("runs", cells(("quadratic", x, x**2)), one),
+    ][:count]
+    save(tmp_path / "m.mat", {"data": cells(*models)})
+    rows = [[name, 0, 9, 2, 1987 + i, "shock tube"] for i, (name, _, _) in enumerate(models)]
+    with pd.ExcelWriter(tmp_path / "o.xlsx") as book:
+        pd.DataFrame(rows).to_excel(book, sheet_name="now", header=False, index=False)
+        pd.DataFrame([["old", 1, 2, 1.5]] * 9).to_excel(book, sheet_name="before", index=False)
+    region = co.FeasibleSet.from_b2bdc(tmp_path / "m.mat", tmp_path / "o.xlsx")
+    assert region.prior == {"a": (-1, 1), "bb": (0, 4)}
+    assert [(c.lower, c.upper, c.value) for c in region.constraints] == [(0, 9, 2)] * count
+    values = [c.model({"a": 0.5, "bb": 2}) for c in region.constraints]
+    assert_allclose(values, [8, 0.25, 0.25][:count], atol=1e-6)
 
 
 def test_every_form_of_the_toolbox_files(tmp_path):

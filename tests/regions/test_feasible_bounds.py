@@ -1,5 +1,7 @@
 """Models, consistency and prediction, against dense searches and published values."""
 
+from dataclasses import replace
+
 import numpy as np
 import pytest
 from hypothesis import given, settings
@@ -8,6 +10,7 @@ from numpy.testing import assert_allclose
 
 import collocus as co
 from collocus.regions import relaxation
+from collocus.regions.problem import scaled_form
 
 SQUARE = {"x": (-1, 1), "y": (-1, 1)}
 RADIUS = co.Quadratic(["x", "y"], np.diag([0, 1, 1]))
@@ -76,6 +79,84 @@ def margins(region, x):
         ],
         axis=0,
     )
+
+
+def escapes_from_raw_certificates(seed, rational):
+    """Whether a dense search beats a certificate, with no inner bound to guide or to check it."""
+    region, model, cloud = random_problem(seed, rational)
+    problem, dense = region.problem, margins(region, cloud)
+    prover = relaxation.Relaxation(problem.dimensions, problem.sides)
+    escapes = []
+    if not any(side.form.bottom is not None for side in problem.sides):
+        escapes.append(dense.max() > prover.bound(None).bound)
+    if dense.max() > 0:
+        form = scaled_form(model, problem.cube, "the target")
+        for side in (form, form.negated()):
+            scaled = (model(cloud[dense >= 0]) - side.offset) / side.scale
+            escapes.append(scaled.max() > prover.bound(side).bound + side.noise)
+    return escapes
+
+
+def lower_certificates(monkeypatch, amount):
+    prove = relaxation.Relaxation._prove
+
+    def lowered(*arguments):
+        certificate, cuts = prove(*arguments)
+        return replace(certificate, bound=certificate.bound - amount), cuts
+
+    monkeypatch.setattr(relaxation.Relaxation, "_prove", lowered)
+
+
+def test_no_feasible_point_escapes_a_raw_certificate():
+    escapes = [e for seed in range(30) for e in escapes_from_raw_certificates(seed, seed % 2)]
+    assert len(escapes) > 30
+    assert not any(escapes)
+
+
+@pytest.mark.parametrize(("amount", "share"), [(1000, 1), (0.05, 0.5)])
+def test_the_escape_test_catches_lowered_certificates(monkeypatch, amount, share):
+    lower_certificates(monkeypatch, amount)
+    escapes = [e for seed in range(20) for e in escapes_from_raw_certificates(seed, False)]
+    assert np.mean(escapes) >= share
+
+
+def test_a_contradicted_certificate_is_an_error(monkeypatch):
+    ratio = co.Rational(["x"], [[0, 1], [0, 0]], np.diag([2, 1]))
+    asks = [
+        co.FeasibleSet(SQUARE, [co.Constraint("e", model, 0.1, 0.9)]).consistency
+        for model in (RADIUS, ratio)
+    ]
+    asks += [lambda: DISC.predict("x"), lambda: co.sample(DISC, 10, "box")]
+    asks += [lambda: DISC.predict(co.Rational(["x"], np.eye(2), np.eye(2)))]
+    lower_certificates(monkeypatch, 1000)
+    for ask in asks:
+        with pytest.raises(co.ConvergenceError, match="contradicts"):
+            ask()
+
+
+def test_a_solver_that_breaks_down_is_reported(monkeypatch):
+    class Panic(BaseException):
+        pass
+
+    def broken(*_):
+        raise Panic("no eigenvalues")
+
+    monkeypatch.setattr("clarabel.DefaultSolver", broken)
+    with pytest.warns(RuntimeWarning, match="Panic: no eigenvalues"):
+        assert_allclose(DISC.predict("x").outer, [-1, 1])
+
+
+def test_b2bdc_sensitivities_are_rates_times_whole_widths():
+    def region(step):
+        low, high = (
+            co.Constraint("low", X, 0, 0.2 + step, 0.05),
+            co.Constraint("high", X, 0.5, 0.9, 0.8),
+        )
+        return co.FeasibleSet(SQUARE, [low, high])
+
+    found = region(0).consistency()
+    rate = (region(1e-4).consistency().outer - region(-1e-4).consistency().outer) / 2e-4
+    assert found.b2bdc_sensitivities["low"] == pytest.approx((0, 0.2 * rate), abs=1e-3)
 
 
 @settings(max_examples=30)

@@ -59,12 +59,26 @@ class Preparation {
   using Stop = CentreSearch::Stop;
 
   Interior prepare() {
-    while (!flat_.free().empty()) {  // Each pass but one removes at least one variable.
-      CentreSearch search(flat_);
-      if (reaches_centre(search)) return checked(interior_of(search), search.reach());
+    for (;;) {  // Each pass but one removes at least one variable.
+      if (flat_.free().empty()) {
+        static_cast<void>(flat_.inequalities());  // Throws if the one point breaks any.
+        Interior point{flat_.origin(), flat_.basis(), {}, {}, {}, {}};
+        if (holds(point, {})) return point;
+      } else {
+        CentreSearch search(flat_);
+        if (!reaches_centre(search)) continue;
+        Interior region = interior_of(search);
+        if (holds(region, search.reach())) return region;
+      }
+      if (!solves_again(flat_.scales())) throw ill_conditioned();
     }
-    static_cast<void>(flat_.inequalities());  // Throws if the one point breaks any.
-    return checked({flat_.origin(), flat_.basis(), {}, {}, {}, {}}, {});
+  }
+
+  /// Solves all the equalities afresh, which sheds the rounding of the way to them. Only once.
+  bool solves_again(const Vector& scales) {
+    if (std::exchange(solved_again_, true)) return false;
+    flat_ = FlatSet(flat_.system(), scales, tight_);
+    return true;
   }
 
   /// False if the flat set has changed, so that the search must start again.
@@ -116,10 +130,7 @@ class Preparation {
     const Matrix basis = flat_.basis();
     const Vector sizes = (flat_.origin() + basis * search.point()).cwiseAbs() +
                          product(basis, search.shape()).cwiseAbs().rowwise().maxCoeff();
-    if (basis.cols() < basis.rows() && !std::exchange(solved_again_, true)) {
-      flat_ = FlatSet(flat_.system(), sizes.cwiseMax(1 / largest_value), tight_);
-      return;
-    }
+    if (basis.cols() < basis.rows() && solves_again(sizes.cwiseMax(1 / largest_value))) return;
     EqualitySearch thin(flat_, search.unresolved_rows(), {too_thin, too_thin, sizes});
     if (!imposes(thin.run().rows)) throw ill_conditioned();
   }
@@ -137,13 +148,12 @@ class Preparation {
   }
 
   /// Tries a random point of the ellipsoid on the caller's rows, in case elimination lost a term.
-  [[nodiscard]] Interior checked(Interior region, const Vector& reach) const {
+  [[nodiscard]] bool holds(const Interior& region, const Vector& reach) const {
     Random random(0);
     const Vector direction = Vector::NullaryExpr(reach.size(), [&] { return random.normal(); });
     const Vector x = region.origin + region.basis * (region.shape * direction.normalized()) / 2;
-    if (!satisfies(flat_.system(), x, flat_.origin().cwiseAbs() + flat_.basis().cwiseAbs() * reach))
-      throw ill_conditioned();
-    return region;
+    return satisfies(flat_.system(), x,
+                     flat_.origin().cwiseAbs() + flat_.basis().cwiseAbs() * reach);
   }
 
   FlatSet flat_;

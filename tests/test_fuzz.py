@@ -13,8 +13,8 @@ from collocus import datasets
 from collocus.io.outputs import read_outputs
 from collocus.io.tables import Choices, read_table, select_inputs
 from collocus.study.runs import as_outputs
-from test_feasible_files import TEXT
-from test_polytope_files import TEXTS
+from regions.test_feasible_files import TEXT
+from regions.test_polytope_files import TEXTS
 from test_table_forms import FORMS
 
 PIECES = [

@@ -18,6 +18,7 @@ from collocus.cli import options as shared
 from collocus.errors import InputError, RunError
 from collocus.goals import as_goals
 from collocus.io.files import check_output
+from collocus.io.regions import is_polytope_file
 from collocus.regions import Polytope
 from collocus.rules.outputs import UNNAMED, Limits
 from collocus.study import Program, Round, Study, detached, pending
@@ -175,7 +176,7 @@ def init(
         Argument(
             help=(
                 "A table, a feasible set (.toml, or a B2BDC .mat file), or a polytope (.ine, "
-                ".mat, .npz)."
+                ".mat, .npz, .json, .xml)."
             )
         ),
     ],
@@ -232,7 +233,7 @@ def init(
         raise InputError(
             "--without is for a feasible set's experiments; for columns, use --exclude"
         )
-    if is_set or data.suffix.lower() in (".ine", ".mat", ".npz"):
+    if is_set or is_polytope_file(data):
         shared.refuse_table_options(given)
         samples = (
             shared.feasible_set(data, observations, without) if is_set else Polytope.read(data)

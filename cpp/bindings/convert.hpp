@@ -64,7 +64,8 @@ py::object or_none(T array) {
 /// Views the arrays of a collocus.rules.samples.SampleSet, which must outlive the result.
 inline Samples samples_from(const py::handle& set) {
   return {field<View>(set, "values"), field<View>(set, "weights"),
-          field<std::vector<double>>(set, "periods"), optional_field<Labels>(set, "strata")};
+          field<std::vector<double>>(set, "periods"), optional_field<Labels>(set, "strata"),
+          field<std::vector<Index>>(set, "categorical")};
 }
 
 inline Rule rule_from(const py::handle& object) {

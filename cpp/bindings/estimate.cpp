@@ -22,15 +22,15 @@ std::vector<Goal> goals_from(const View& rows) {
 
 /// Learns the fit, or rebuilds it from its `state`.
 Fit make_fit(py::handle set, py::handle object, View y, View limits, const std::vector<Index>& widths,
-             View state, py::handle report) {
+             std::shared_ptr<Fit> cheap, View state, py::handle report) {
   const Samples samples = samples_from(set);
   const Rule rule = rule_from(object);
-  FitOptions options{{}, widths, field<double>(object, "noise"), progress_from(report)};
+  FitOptions options{{}, widths, field<double>(object, "noise"), progress_from(report), std::move(cheap)};
   for (Index j = 0; j < limits.rows(); ++j) options.limits.push_back({limits(j, 0), limits(j, 1)});
   return without_gil([&] {
     if (state.empty()) return fit_surrogates(samples, rule, y, options);
     const detail::ProgressScope scope(options.progress);
-    return detail::restore(detail::unlearned(detail::gather_runs(samples, rule, options.noise), y.copy(), options.limits),
+    return detail::restore(detail::unlearned(detail::gather_runs(samples, rule, options.noise), y.copy(), options.limits, options.cheap),
                            {&state(0), &state(0) + state.rows()});
   });
 }
@@ -51,8 +51,8 @@ RowMatrix answer_goals(const Fit& fit, py::handle set, bool other, View goals, b
 }  // namespace
 
 void bind_estimate(py::module_& m) {
-  m.def("knob", [](int i, double v) { detail::knobs[i] = v; });  // KNOB
-  py::class_<Fit>(m, "Fit", py::module_local())
+  m.def("knob", [](int i, double v) { if (i == 60) detail::rule_knob = v; detail::knobs[i] = v; });  // KNOB
+  py::class_<Fit, std::shared_ptr<Fit>>(m, "Fit", py::module_local())
       .def(py::init(&make_fit))
       .def_readonly("noise", &Fit::noise)
       .def_readonly("quality", &Fit::quality)
@@ -71,7 +71,8 @@ void bind_estimate(py::module_& m) {
       })
       .def("table_error", [](const Fit& fit, py::handle set, bool other, const std::vector<Index>& outputs, const Vector& orders, py::handle report) {
         const Samples samples = samples_from(set);
-        return without_gil([&] { return table_error(fit, samples, progress_from(report), {outputs, orders, other}); });
+        const auto blocks = field<Index>(set, "blocks");
+        return without_gil([&] { return table_error(fit, samples, progress_from(report), {outputs, orders, blocks, other}); });
       })
       .def("importances", [](const Fit& fit, py::handle set, bool other, const Labels& groups,
                              const std::vector<Index>& outputs, bool intervals, py::handle report) {

@@ -19,6 +19,7 @@ from collocus.errors import (
     UnsupportedWarning,
 )
 from collocus.goals import Answer
+from collocus.laws import joint
 from collocus.rules import (
     PCA,
     RSC,
@@ -115,6 +116,7 @@ __all__ = [
     "fit_model",
     "get_include",
     "goals",
+    "joint",
     "leave_one_out",
     "preview",
     "propagate",

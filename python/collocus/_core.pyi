@@ -33,6 +33,8 @@ def replace(
 def subset(
     samples: object, rule: object, kept: list[int], noise: float, report: Report, /
 ) -> dict[str, Any]: ...
+def with_runs(samples: object, rule: object, points: Floats, strata: Integers, noise: float, report: Report, /) -> dict[str, Any]: ...
+def source_rows(samples: object, rule: object, /) -> Integers: ...
 def preview(
     samples: object, rule: object, report: Report, /
 ) -> tuple[float, float, float, float]: ...
@@ -47,6 +49,7 @@ class Fit:
         y: Floats,
         limits: Floats,
         widths: list[int],
+        cheap: Fit | None,
         state: Floats | None,
         report: Report,
         /,

@@ -11,11 +11,11 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from collocus import goals
-from collocus._points import in_order
 from collocus._progress import progress
-from collocus._types import Flags, Floats, Integers, Value, as_count, as_floats, read_only, shaped
-from collocus.errors import InputError, UnsupportedWarning, naming_columns
+from collocus._types import Flags, Floats, Integers, Seed, Value, as_count, as_floats, as_seed, read_only, shaped
+from collocus.errors import InputError, UnsupportedWarning, listing, naming_columns
 from collocus.goals import Answer, Goal, GoalLike, Goals, as_goal, as_goals, with_error
+from collocus.rules.elsewhere import other_table
 from collocus.rules.importance import STRATUM, Groups, Importances, number_groups
 from collocus.rules.outputs import UNNAMED, Layout, Limits
 from collocus.rules.samples import SampleSet
@@ -43,6 +43,17 @@ def _answer(rows: Floats, shape: tuple[int, ...]) -> Answer:
     return Answer(value, low, high, supported if shape else bool(supported))
 
 
+def _unseen_categories(rule: Rule, source: SampleSet) -> tuple[str, ...]:
+    notes = []
+    for j in source.categorical:
+        name, rows = source.names[j], np.asarray(source.values)[:, j]
+        rows = rows if source.weights is None else rows[source.weights > 0]
+        if len(unseen := np.setdiff1d(rows, rule.nodes[:, j])):
+            labels = listing([str(label) for label in source.kinds.decoded(name, unseen)])
+            notes.append(f"No run has {name} = {labels}, so the outputs there are a guess. Refine the rule.")
+    return tuple(notes)
+
+
 @dataclass(frozen=True, eq=False, repr=False)
 class Estimate:
     """The outputs' surrogates, and what they give over all the rows. ``Rule.estimate`` makes one.
@@ -62,12 +73,36 @@ class Estimate:
     notes: tuple[str, ...] = ()
 
     @classmethod
-    def fit(
-        cls, rule: Rule, source: SampleSet, y: Floats, layout: Layout, limits: Limits
-    ) -> Estimate:
+    def fit(cls, rule: Rule, source: SampleSet, y: Floats, layout: Layout, limits: Limits, cheap: Estimate | None = None) -> Estimate:
         """Learns the surrogates of ``y``, which has a row for each node and is not copied."""
-        surrogates = Surrogates(rule, source, y, layout.limits(limits), layout.widths)
-        return cls(surrogates, source, layout, np.arange(layout.size))
+        if cheap is not None and not isinstance(cheap, Estimate):
+            raise InputError(f"cheap: expected the Estimate of the cheap model's runs, got {cheap!r}")
+        helper = None if cheap is None else cheap.surrogates.each_alone(cheap.columns[layout.matching(cheap.layout)])
+        surrogates = Surrogates(rule, source, y, layout.limits(limits), layout.widths, helper)
+        return cls(surrogates, source, layout, np.arange(layout.size), notes=_unseen_categories(rule, source))
+
+    def on(self, samples: object, *, weights: object = None, strata: object = None, rng: Seed = 0, draws: int = 100_000) -> Estimate:
+        """Answers for another table from the same runs, such as a second site or a changed law.
+
+        The intervals widen where the new rows lie beyond the runs, and ``refine`` adds runs there.
+
+        Args:
+            samples: As for ``build_rule``, with the same inputs. Angles and categories stay so.
+            weights: As for ``build_rule``.
+            strata: Each new row's label or a column of them, if the old rows had strata.
+            rng: The seed, if the samples are to be drawn.
+            draws: How many rows to draw then.
+
+        Returns:
+            The estimate over the new rows, from the same fit.
+
+        Raises:
+            InputError: An input is missing, or has a category or a stratum that no run has seen.
+        """
+        source = other_table(self.surrogates.source, samples, weights, strata, as_seed(rng), draws)
+        other = replace(self, source=source)
+        _ = other.headline  # Bad rows are reported now, not on first use.
+        return other
 
     def __repr__(self) -> str:
         return f"Estimate({self.answer}, from {len(self.rule)} runs)"
@@ -210,7 +245,7 @@ class Estimate:
             The outputs at each point, without the simulator's noise.
         """
         names = self.source.names
-        points = in_order(x, names, "x")
+        points = self.source.points_from(x, "x")
         single = points.ndim == (0 if len(names) == 1 else 1)
         if points.ndim > 2:
             raise InputError(f"x: expected one or two dimensions, got shape {points.shape}")

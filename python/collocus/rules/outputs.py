@@ -77,6 +77,16 @@ class Layout:
             raise InputError(f"goal {goal}: the outputs have different shapes, {shape} and {other}")
         return goal
 
+    def matching(self, cheap: Layout) -> Integers:
+        """The columns of a cheap model's outputs that stand for these, in their order."""
+        if self.named is not None and cheap.named is not None:
+            if self.named.items() <= cheap.named.items():
+                return np.concatenate([cheap.select(name)[0] for name in self.named])
+        elif self.size == cheap.size and (self.size == 1 or self.named == cheap.named):
+            return np.arange(self.size)
+        ours, theirs = (side.named or f"of shape {side.shape}" for side in (self, cheap))
+        raise InputError(f"cheap: its outputs are {theirs}, but the model's are {ours}")
+
     def limits(self, given: Limits) -> Floats:
         """A row of (low, high) for each column."""
         result = np.tile([-np.inf, np.inf], (self.size, 1))

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import warnings
 from collections.abc import Callable, Iterable, Set
-from dataclasses import dataclass, fields
+from dataclasses import dataclass, fields, replace
 from typing import TYPE_CHECKING, Any, BinaryIO
 
 import numpy as np
@@ -15,14 +15,18 @@ from collocus._types import (
     Floats,
     Integers,
     PathLike,
+    Seed,
     Value,
     as_count,
     as_number,
+    as_seed,
     read_only,
     shaped,
 )
 from collocus.errors import UnsupportedWarning, naming_columns
 from collocus.rules import storage
+from collocus.rules.elsewhere import check_repeats, checked_points
+from collocus.rules.samplers import source_of
 from collocus.rules.estimate import Estimate
 from collocus.rules.fidelity import Preview
 from collocus.rules.outputs import Limits, output_columns
@@ -30,6 +34,9 @@ from collocus.rules.samples import SampleSet
 
 if TYPE_CHECKING:
     import pandas as pd
+
+
+SOURCE_ROW = "source_row"
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -59,6 +66,8 @@ class Rule:
     failed_strata: Integers | None = None
     noise: float = 0.0
     """The noise that the weights allow for; see ``Kernel``."""
+    some_rows: Integers | None = None
+    """Where only some nodes are rows of the samples: each one's row, and -1 for the others."""
 
     def __post_init__(self) -> None:
         for field in fields(self):
@@ -83,7 +92,44 @@ class Rule:
                 UnsupportedWarning,
                 stacklevel=3,
             )
-        return cls(**found, method=method, source=source, noise=noise)
+        rule = cls(**found, method=method, source=source, noise=noise)
+        if method != "kernel" or rule.rows is not None:
+            return rule
+        return replace(rule, some_rows=_core.source_rows(source, rule))
+
+    @classmethod
+    def weighed(cls, source: SampleSet, old: Rule | None, points: Floats, strata: Integers, noise: float) -> Rule:
+        """The nodes of any ``old`` rule and then ``points``, weighed to stand for ``source``."""
+        with naming_columns(source.names), progress() as report:
+            found = _core.with_runs(source, old, points, strata, noise, report)
+        return cls.built(found, "kernel", source, noise, warn=False)
+
+    @classmethod
+    def from_runs(cls, points: object, samples: object, *, point_strata: object = None, noise: float = 0.0, rng: Seed = 0, **options: Any) -> Rule:
+        """A rule from runs that were made elsewhere, on or off the table's rows.
+
+        Every run informs the surrogate, even one whose weight is zero, and ``refine`` fills the gaps.
+
+        Args:
+            points: The runs' inputs, (k, p). Named columns are matched by name.
+            samples: As for ``build_rule``.
+            point_strata: If the samples have strata, each run's label. By default, the column of
+                ``points`` that ``strata`` names.
+            noise: The simulator's noise, as for ``Kernel``. Runs at one point need it.
+            rng: The seed, if the samples are to be drawn.
+            **options: ``weights``, ``periods``, ``strata``, ``carry`` and ``draws``, as for ``build_rule``.
+
+        Returns:
+            A rule whose nodes are the points, in their order.
+
+        Raises:
+            InputError: A column is missing, or most runs lie so far outside the table that their
+                units must differ.
+        """
+        source = source_of(samples, as_seed(rng), **options)
+        if point_strata is None and isinstance(column := options.get("strata"), str) and column in getattr(points, "columns", ()):
+            point_strata = column
+        return cls.weighed(source, None, *checked_points(source, points, point_strata), as_number(noise, "noise"))
 
     def __len__(self) -> int:
         return len(self.weights)
@@ -117,13 +163,15 @@ class Rule:
             _core.moment(self.weights, values, as_number(q, "q"), bool(central)), layout.shape
         )
 
-    def estimate(self, y: object, limits: Limits = None, *, samples: object = None) -> Estimate:
+    def estimate(self, y: object, limits: Limits = None, *, cheap: Estimate | None = None, samples: object = None) -> Estimate:
         """Learns a surrogate of each output, from which every goal gets a value and an interval.
 
         Args:
             y: The outputs, with a row for each node. A DataFrame or a dict names them.
             limits: (low, high) that the outputs cannot pass, or a dict of them by name. None is
                 no limit. Only a limit stated here cuts an interval short.
+            cheap: The estimate of a cheaper simulator with the same outputs, on the same samples.
+                The surrogate learns how the two relate.
             samples: Here and below, needed by grids and loaded rules. They must be the ones that
                 the rule was built from.
 
@@ -134,7 +182,12 @@ class Rule:
             InputError: An output is missing, is not finite, or is outside its limits.
         """
         values, layout = output_columns(y)
-        return Estimate.fit(self, self.source.with_values(samples), values.copy(), layout, limits)
+        if not self.noise and not self.exact:
+            check_repeats(self.nodes, self.strata, values)
+        found = Estimate.fit(self, self.source.with_values(samples), values.copy(), layout, limits, cheap)
+        for note in found.notes:
+            warnings.warn(note, UnsupportedWarning, stacklevel=2)
+        return found
 
     def _revised(
         self, revise: Callable[..., dict[str, Any]], change: object, samples: object
@@ -177,7 +230,8 @@ class Rule:
     def to_columns(
         self, reserved: Iterable[str] = ()
     ) -> dict[str, Floats | Integers | list[object]]:
-        """The node table: ``id``, ``weight``, the inputs, then ``stratum`` if there are strata.
+        """The node table: ``id``, ``weight``, the inputs, ``stratum`` if there are strata, any
+        carried columns, and ``source_row`` if nodes are rows. That is a position from 0, or a file's line.
 
         An input that has one of those names, or a ``reserved`` one, gets ``_input`` added to it.
         """
@@ -190,10 +244,34 @@ class Rule:
             free = name
             while free in reserved or (free != name and free in self.names):
                 free += "_input"
-            columns[free] = values
+            columns[free] = self.source.kinds.decoded(name, values)
         if self.strata is not None:
             columns["stratum"] = [self.stratum_names[s] for s in self.strata]
+        for name, values in self._origins().items():
+            while name in columns or name in reserved:
+                name += "_"
+            columns[name] = values
         return columns
+
+    def _origins(self) -> dict[str, Any]:
+        """The carried columns and the source rows. A node that is no row has "" and -1 there."""
+        rows = self.some_rows if self.rows is None else self.rows
+        if rows is None or (rows < 0).all():
+            return {}
+        found: dict[str, Any] = {name: values[rows] for name, values in self.source.carried.items()}
+        for name, values in found.items():
+            if values.dtype.kind == "S" or (rows < 0).any():
+                text = [v.decode() if isinstance(v, bytes) else str(v) for v in values.tolist()]
+                found[name] = ["" if row < 0 else v for row, v in zip(rows, text, strict=True)]
+        lines = rows if self.source.lines is None else self.source.lines[rows]
+        return found | {SOURCE_ROW: np.where(rows < 0, -1, lines).astype(np.int64)}
+
+    def labels_at(self, positions: Iterable[int]) -> list[dict[str, object]]:
+        """For each of some nodes, its text categories and carried values, by name."""
+        kinds = self.source.kinds
+        columns = {name: kinds.decoded(name, self.nodes[:, self.names.index(name)]) for name, labels in kinds.categories.items() if labels}
+        columns |= {name: np.asarray(values).tolist() for name, values in self._origins().items() if name in self.source.carried}
+        return [{name: values[i] for name, values in columns.items()} for i in positions]
 
     def to_frame(self) -> pd.DataFrame:
         """The node table as a DataFrame."""

@@ -8,8 +8,9 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from collocus._types import Floats, as_floats
+from collocus._types import Floats, as_count, as_floats
 from collocus.errors import InputError
+from collocus.rules.samples import Periods, SampleSet, sample_set
 
 
 class _Named(NamedTuple):
@@ -58,3 +59,8 @@ def as_table(samples: object, n: int, seed: int) -> object:
     if points.shape[1] != len(samples):
         raise InputError("samples: each named distribution must give one column")
     return _Named(points, tuple(map(str, samples)))
+
+
+def source_of(samples: object, seed: int, weights: object = None, periods: Periods = None, strata: object = None, draws: int = 100_000, carry: object = ()) -> SampleSet:
+    """The samples as the core reads them, from the arguments of ``build_rule``."""
+    return sample_set(as_table(samples, as_count(draws, "draws"), seed), weights, periods, strata, carry)

@@ -4,14 +4,16 @@ from __future__ import annotations
 
 import numbers
 from collections.abc import Hashable, Mapping
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from typing import Any, TypeAlias
 
 import numpy as np
 
 from collocus._points import checked_names, in_order, is_frame, values_and_names
-from collocus._types import Floats, Integers, as_floats, as_number, default_names
+from collocus._types import Floats, Integers, as_floats, as_list, as_number, default_names
 from collocus.errors import InputError
+from collocus.laws import BLOCKS
+from collocus.rules.columns import Kinds, split_carried
 
 Periods: TypeAlias = Mapping[Any, float] | None
 
@@ -27,6 +29,28 @@ class SampleSet:
     weights: Floats | None = None
     strata: Integers | None = None
     stratum_names: tuple[Any, ...] = ()
+    kinds: Kinds = field(default_factory=Kinds)
+    carried: Mapping[str, Any] = field(default_factory=dict)
+    """Columns that go along with each row, and play no part in choosing it."""
+    lines: Integers | None = None
+    """Each row's line in the file that it was read from."""
+    blocks: int = 0
+    """If not 0, the rows are this many equal and independent parts, and are not a time series."""
+
+    @property
+    def categorical(self) -> list[int]:
+        return [j for j, name in enumerate(self.names) if name in self.kinds.categories]
+
+    def points_from(self, points: Any, what: str) -> Floats:
+        """The inputs of some points, in order and as numbers."""
+        return in_order(self.kinds.encoded(points, what), self.names, what)
+
+    def table_from(self, points: Any, what: str) -> Floats:
+        """The same, with a row for each point."""
+        values = _as_table(self.points_from(points, what), what)
+        if values.shape[1] != len(self.names):
+            raise InputError(f"{what}: expected {len(self.names)} columns, got {values.shape[1]}")
+        return values
 
     def stratum_numbers(self, labels: Any) -> Integers:
         numbers = {name: number for number, name in enumerate(self.stratum_names)}
@@ -41,10 +65,7 @@ class SampleSet:
             if self.values is None:
                 raise InputError("samples: this rule does not hold its samples; pass samples=")
             return self
-        values = _as_table(in_order(samples, self.names, "samples"), "samples")
-        if values.shape[1] != len(self.names):
-            raise InputError(f"samples: expected {len(self.names)} columns, got {values.shape[1]}")
-        return replace(self, values=values)
+        return replace(self, values=self.table_from(samples, "samples"))
 
 
 def _plain(label: object) -> object:
@@ -95,7 +116,57 @@ def _take_column(samples: Any, column: Hashable, name: str) -> tuple[Any, Any]:
     return samples.drop(columns=column), samples[column]
 
 
-def sample_set(samples: Any, weights: object, periods: Periods, strata: object) -> SampleSet:
+def _is_category(column: object) -> bool:
+    return str(getattr(column, "dtype", "")) == "category"
+
+
+def _row_weights(weights: object) -> Floats:
+    values = as_floats(weights, "weights").copy()
+    if values.ndim != 1:
+        raise InputError(f"weights: expected one for each row, got shape {values.shape}")
+    return values
+
+
+def _with_origin(source: SampleSet, samples: Any) -> SampleSet:
+    """Adds what a file's reader or a sampler says of where the rows came from."""
+    n = len(np.asarray(source.values))
+    carried = {**source.carried, **split_carried(None, getattr(samples, "carried", {}) if not is_frame(samples) else {})[1]}
+    if short := [name for name, values in carried.items() if len(values) != n]:
+        raise InputError(f"carry: {short[0]!r} needs a value for each of the {n} rows")
+    rows, blocks = samples.attrs.get(BLOCKS, (0, 0)) if is_frame(samples) else (0, 0)
+    lines = None if is_frame(samples) else getattr(samples, "lines", None)
+    return replace(source, carried=carried, lines=lines, blocks=blocks if rows == n else 0)
+
+
+def labels_from(points: Any, strata: Any, count: int) -> list[Any]:
+    """A stratum's label for each point: from a column that ``strata`` names, or one for all."""
+    if is_frame(points) and isinstance(strata, str) and strata in points.columns:
+        return list(points[strata])
+    labels = [strata] * count if np.isscalar(strata) else list(strata)
+    if len(labels) != count:
+        raise InputError(f"strata: expected a label for each of {count} rows, got {len(labels)}")
+    return labels
+
+
+def with_rows_of(source: SampleSet, samples: Any, weights: object, strata: object) -> SampleSet:
+    """Other rows of the same inputs. They carry those of the old columns that they have."""
+    values = source.table_from(samples, "samples")
+    if isinstance(weights, str):
+        weights = _take_column(samples, weights, "weights")[1]
+    if (strata is None) != (source.strata is None):
+        raise InputError("strata: the new rows need them if and only if the old ones have them")
+    kept = [name for name in source.carried if is_frame(samples) and name in samples.columns]
+    other = replace(
+        source,
+        values=values,
+        weights=None if weights is None else _row_weights(weights),
+        strata=None if strata is None else source.stratum_numbers(labels_from(samples, strata, len(values))),
+        carried=split_carried(None, {name: samples[name] for name in kept})[1],
+    )
+    return _with_origin(other, samples)
+
+
+def sample_set(samples: Any, weights: object, periods: Periods, strata: object, carry: Any = ()) -> SampleSet:
     """Gathers the arguments of ``build_rule``. The core checks the values."""
     if hasattr(samples, "to_frame") and getattr(samples, "name", None) is not None:
         samples = samples.to_frame()
@@ -106,17 +177,21 @@ def sample_set(samples: Any, weights: object, periods: Periods, strata: object) 
         samples, weights = _take_column(samples, weights, "weights")
     if isinstance(strata, str):
         samples, strata = _take_column(samples, strata, "strata")
-    values, names = values_and_names(samples, "samples")
+    if isinstance(samples, Mapping) and any(map(_is_category, samples.values())):
+        import pandas as pd
+
+        samples = pd.DataFrame(samples)
+    given = samples
+    samples, carried = split_carried(samples, carry if isinstance(carry, Mapping) else as_list(carry))
+    kinds = Kinds.of(samples) if is_frame(samples) else getattr(samples, "kinds", Kinds())
+    values, names = values_and_names(kinds.encoded(samples, "samples"), "samples")
     values = _as_table(values, "samples")
     names = checked_names(
         names or default_names(values.shape[1]), values.shape[1], "the samples' names"
     )
-    result = SampleSet(values, names, _period_list(periods, names))
+    result = _with_origin(SampleSet(values, names, _period_list(periods, names), kinds=kinds, carried=carried), given)
     if weights is not None:
-        row_weights = as_floats(weights, "weights").copy()
-        if row_weights.ndim != 1:
-            raise InputError(f"weights: expected one for each row, got shape {row_weights.shape}")
-        result = replace(result, weights=row_weights)
+        result = replace(result, weights=_row_weights(weights))
     if strata is not None:
         codes, labels = _number_strata(strata)
         result = replace(result, strata=codes, stratum_names=labels)

@@ -10,12 +10,16 @@ import numpy as np
 from collocus import _core
 from collocus._progress import progress
 from collocus._types import Flags, Floats, Integers, read_only
-from collocus.errors import naming_columns
+from collocus.errors import InputError, naming_columns
 from collocus.goals import Mean
 from collocus.rules.samples import SampleSet
 
 if TYPE_CHECKING:
     from collocus.rules.rule import Rule
+
+
+MOST_WITH_CHEAP = 1_000
+"""Each value is then fitted alone, twice, which takes a minute or two at this many."""
 
 
 def goal_rows(kind: object, level: object, columns: object, subtracted: object = -1) -> Floats:
@@ -30,10 +34,10 @@ class Surrogates:
     """Learned once. A pickle holds what was learned as plain numbers, and names no compiled type."""
 
     def __init__(
-        self, rule: Rule, source: SampleSet, outputs: Floats, limits: Floats, widths: list[int]
+        self, rule: Rule, source: SampleSet, outputs: Floats, limits: Floats, widths: list[int], cheap: Surrogates | None = None
     ) -> None:
         self.rule, self.source, self.limits, self.widths = rule, source, limits, widths
-        self.outputs = read_only(outputs)
+        self.outputs, self.cheap = read_only(outputs), cheap
         self._state: Floats | None = None
         self._means: dict[bool, Floats] = {}
         _ = self.fit  # Bad outputs are reported now, not on first use.
@@ -46,13 +50,21 @@ class Surrogates:
     def fit(self) -> _core.Fit:
         with naming_columns(self.source.names), progress() as report:
             return _core.Fit(
-                self.source, self.rule, self.outputs, self.limits, self.widths, self._state, report
+                self.source, self.rule, self.outputs, self.limits, self.widths, self.cheap and self.cheap.fit, self._state, report
             )
 
     @cached_property
     def varies(self) -> Flags:
         """Whether each column's runs differ by more than rounding."""
         return self.fit.varies()
+
+    def each_alone(self, columns: Integers) -> Surrogates:
+        """These columns, each fitted alone, as the helpers of a dearer simulator must be."""
+        if len(columns) > MOST_WITH_CHEAP:
+            raise InputError(f"cheap: {len(columns)} values are above the limit of {MOST_WITH_CHEAP} for a cheap model")
+        if max(self.widths) == 1 and np.array_equal(columns, np.arange(self.outputs.shape[1])):
+            return self
+        return Surrogates(self.rule, self.source, self.outputs[:, columns], self.limits[columns], [1] * len(columns))
 
     def answers(self, source: SampleSet, goals: Floats, trust_constants: bool) -> Floats:
         """For each row of ``goals``: its value, its interval's ends, and 1 if it is supported."""

@@ -55,4 +55,4 @@ def estimate_from(store: Store, samples: Floats) -> Estimate:
     if warning := clustering(rule):
         notes.append(warning)
     estimate = Estimate.fit(rule, rule.source, y, Layout.of_named(layout), limits)
-    return replace(estimate, powers=powers if declared else None, notes=tuple(notes))
+    return replace(estimate, powers=powers if declared else None, notes=(*notes, *estimate.notes))

@@ -23,7 +23,8 @@ from collocus.errors import InputError, RunError, UnsupportedWarning
 from collocus.goals import Goal, Goals, Mean, PowerMean, as_goals
 from collocus.regions import FeasibleSet, Polytope, sample
 from collocus.rules import Estimate, Rule
-from collocus.rules.build import rule_for, source_of
+from collocus.rules.build import rule_for
+from collocus.rules.samplers import source_of
 from collocus.rules.methods import METHODS
 from collocus.rules.outputs import UNNAMED, Layout, Limits
 from collocus.study import detached, pending, spool
@@ -123,9 +124,10 @@ class Study:
         seed = settings["seed"] = 0 if rng is None else as_seed(rng)
         if isinstance(samples, FeasibleSet | Polytope):
             samples = sample(samples, options.get("draws", 20_000), rng=seed)
+        include = options.pop("include", ())
         source = source_of(samples, seed, **options)
         count = k(len(source.names), len(source.stratum_names)) if callable(k) else as_count(k, "k")
-        rule = rule_for(source, count, method, seed)
+        rule = rule_for(source, count, method, seed, include)
         if len(rule) * replicates > MAX_RUNS:
             raise InputError(f"{len(rule) * replicates} runs is above the limit of {MAX_RUNS}")
         settings["approximation"] = getattr(samples, "approximation", None)

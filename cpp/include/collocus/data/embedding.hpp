@@ -7,11 +7,13 @@
 #include <collocus/core/parallel.hpp>
 #include <collocus/data/samples.hpp>
 #include <limits>
+#include <map>
 #include <vector>
 
 namespace collocus::detail {
 
-/// One input that varies. It takes one coordinate, or two (sine and cosine) if it is an angle.
+/// One input that varies. It takes one coordinate; two (sine and cosine) if it is an angle; or one
+/// for each of its categories, which is high in that category alone.
 struct Axis {
   Index column = 0;
   Index coordinate = 0;
@@ -22,12 +24,32 @@ struct Axis {
   double first_angle = 0;  ///< Angles come back in [first_angle, first_angle + period).
   double least = 0;        ///< Of its values.
   double greatest = 0;
+  std::vector<double> levels{};  ///< A categorical input's values, ascending.
+  std::vector<double> shares{};  ///< Their masses.
 
-  [[nodiscard]] Index width() const { return period > 0 ? 2 : 1; }
+  [[nodiscard]] bool is_categorical() const { return !levels.empty(); }
+  [[nodiscard]] Index width() const { return std::max<Index>(period > 0 ? 2 : 1, length(levels)); }
+
+  /// A value's place among the levels, or their number if it is none of them.
+  [[nodiscard]] Index level_of(double x) const {
+    return std::find(levels.begin(), levels.end(), x) - levels.begin();
+  }
+
   [[nodiscard]] double radians(double x) const {
     return std::remainder(x - origin, period) * (2 * pi / period);
   }
 };
+
+/// A column's values with their masses, or nothing if it has more than `most`.
+inline std::map<double, double> distinct_values(const Population& population, Index column, Index most) {
+  std::map<double, double> masses;
+  for (Index i = 0; i < population.size(); ++i) {
+    poll_at(i);
+    masses[population.values(population.rows[i], column)] += population.mass[i];
+    if (length(masses) > most) return {};
+  }
+  return masses;
+}
 
 class Embedding {
  public:
@@ -46,7 +68,9 @@ class Embedding {
       Axis axis{j, result.dimensions_, population.periods[j], extent(j, 2), 1 / (high - low)};
       axis.least = low;
       axis.greatest = high;
-      if (axis.period > 0) {
+      if (std::count(population.categorical.begin(), population.categorical.end(), j) > 0) {
+        fit_levels(population, axis);
+      } else if (axis.period > 0) {
         axis.first_angle = low < 0 ? -axis.period / 2 : 0;
         if (!fit_angle(population, axis)) continue;
       }
@@ -120,8 +144,13 @@ class Embedding {
     for (const Axis& axis : axes_) {
       for (Index i = 0; i < points.rows(); ++i) {
         double& x = points(i, axis.column);
-        const RowVector step = steps.row(i).segment(axis.coordinate, axis.width()) / axis.scale;
-        if (axis.period == 0) {
+        RowVector step = steps.row(i).segment(axis.coordinate, axis.width()) / axis.scale;
+        if (axis.is_categorical()) {  // To the level that the moved point holds most of.
+          Index level = axis.level_of(x);
+          step[level] += 1;
+          step.maxCoeff(&level);
+          x = axis.levels[level];
+        } else if (axis.period == 0) {
           x += step[0];
         } else if (!step.isZero(0)) {
           const double from = axis.radians(x);
@@ -137,13 +166,22 @@ class Embedding {
   static constexpr double epsilon = std::numeric_limits<double>::epsilon();
 
   template <class T>
-  static void map_axis(const Axis axis, const View values, const Label* rows, Index size,
+  static void map_axis(const Axis& axis, const View values, const Label* rows, Index size,
                        Cloud<T>& cloud, Index at) {
     T* first = cloud.column(axis.coordinate) + at;
-    if (axis.period == 0) {
+    for (Index level = 0; level < length(axis.levels); ++level) {
       for (Index i = 0; i < size; ++i) {
-        first[i] = static_cast<T>((values(rows[i], axis.column) - axis.origin) * axis.scale);
+        const double hot = values(rows[i], axis.column) == axis.levels[level] ? 1 : 0;
+        cloud.column(axis.coordinate + level)[at + i] = static_cast<T>((hot - axis.shares[level]) * axis.scale);
       }
+    }
+    if (axis.is_categorical()) return;
+    if (axis.period == 0) {
+      // Copies, which the compiler knows that the stores cannot change.
+      const Index column = axis.column;
+      const double origin = axis.origin;
+      const double scale = axis.scale;
+      for (Index i = 0; i < size; ++i) first[i] = static_cast<T>((values(rows[i], column) - origin) * scale);
       return;
     }
     T* second = cloud.column(axis.coordinate + 1) + at;
@@ -182,6 +220,19 @@ class Embedding {
         });
     extent.col(2) += anchor;
     return extent;
+  }
+
+  /// Finds a categorical input's levels. Any two of them lie one range apart.
+  static void fit_levels(const Population& population, Axis& axis) {
+    const std::map<double, double> masses = distinct_values(population, axis.column, max_categories);
+    if (masses.empty()) {
+      throw InputError(text("categorical: column ", axis.column, " has more than the limit of ", max_categories, " categories"), axis.column);
+    }
+    for (const auto& [level, mass] : masses) {
+      axis.levels.push_back(level);
+      axis.shares.push_back(mass);
+    }
+    axis.scale = std::sqrt(0.5);
   }
 
   /// Centres and scales an angle. False if all its values point the same way, like 0 and 360.

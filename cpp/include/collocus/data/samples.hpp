@@ -14,6 +14,7 @@ namespace collocus {
 
 inline constexpr Index max_rows = 1'000'000'000;
 inline constexpr Index max_columns = 2'000;
+inline constexpr Index max_categories = 100;  ///< In one column. Each takes a coordinate.
 
 /// The inputs' distribution, as rows. Only `values` is needed.
 struct Samples {
@@ -21,6 +22,8 @@ struct Samples {
   View weights{};                 ///< One column: how often each row occurs.
   std::vector<double> periods{};  ///< For each column, its period if it is an angle, else 0.
   Labels strata{};                ///< Each row's regime, numbered from 0.
+  /// The columns whose values are categories: names with no order and no distance between them.
+  std::vector<Index> categorical{};
 };
 
 namespace detail {
@@ -34,6 +37,7 @@ struct Population {
   Vector mass;              ///< Sums to 1.
   double total_weight = 0;  ///< In the caller's units; the number of rows if there are no weights.
   double probability = 0;   ///< Of this stratum.
+  std::vector<Index> categorical{};
 
   [[nodiscard]] Index size() const { return rows.size(); }
 };
@@ -72,6 +76,10 @@ inline void check_shapes(const Samples& samples) {
           "periods: expected one for each of ", p, " columns, got ", samples.periods.size());
   for (const double period : samples.periods) {
     require(is_usable(period) && period >= 0, "periods: must be positive and finite, got ", period);
+  }
+  for (const Index j : samples.categorical) {
+    require(j >= 0 && j < p, "categorical: there is no column ", j, " among ", p);
+    require(samples.periods.empty() || samples.periods[j] == 0, "categorical: column ", j, " is an angle");
   }
   if (samples.strata.size() == 0) return;
   require(samples.strata.size() == n, "strata: expected a label for each of ", n, " rows, got ",
@@ -187,6 +195,7 @@ inline std::uint64_t fingerprint_of(const Samples& samples, const Hashes& hashes
   for (Index j = 0; j < length(samples.periods); ++j) {
     if (samples.periods[j] > 0) sum = scramble(sum + j) + bits_of(samples.periods[j]);
   }
+  for (const Index j : samples.categorical) sum += scramble(j + 1);
   return sum;
 }
 
@@ -209,7 +218,7 @@ inline EmpiricalMeasure empirical_measure(const Samples& samples) {
   }
   const std::vector<double> periods = periods_of(samples);
   for (Label& size : sizes) {
-    measure.strata.push_back({samples.values, periods, Labels(size), Vector::Zero(size)});
+    measure.strata.push_back({samples.values, periods, Labels(size), Vector::Zero(size), 0, 0, samples.categorical});
     size = 0;
   }
   for (Index i = 0; i < n; ++i) {
@@ -232,6 +241,13 @@ inline EmpiricalMeasure empirical_measure(const Samples& samples) {
   }
   for (Population& stratum : measure.strata) stratum.probability = stratum.total_weight / total;
   return measure;
+}
+
+
+/// The distinct rows, whatever their strata.
+inline Population pooled_population(Samples samples) {
+  samples.strata.resize(0);
+  return std::move(empirical_measure(samples).strata[0]);
 }
 
 }  // namespace detail

@@ -226,7 +226,10 @@ class BlockAnswers {
 
 /// A fit of each goal's own column: its output, less any that it subtracts. Fitting a difference
 /// directly lets the errors that two designs share cancel. The goals are changed to match.
+// NOLINTNEXTLINE(misc-no-recursion)
 inline Fit fit_own_columns(const Fit& fit, std::vector<Goal>& goals, bool each_alone) {
+  std::shared_ptr<const Fit> cheap;
+  if (std::vector<Goal> copy = goals; fit.cheap) cheap = std::make_shared<const Fit>(fit_own_columns(*fit.cheap, copy, true));
   std::map<std::pair<Index, Index>, Index> columns;
   for (const Goal& goal : goals) columns.try_emplace({goal.output, goal.subtracted}, length(columns));
   Matrix y(fit.outputs.rows(), length(columns));
@@ -240,7 +243,7 @@ inline Fit fit_own_columns(const Fit& fit, std::vector<Goal>& goals, bool each_a
     limits[column] = {fit.limits[a].low - fit.limits[b].high, fit.limits[a].high - fit.limits[b].low};
   }
   for (Goal& goal : goals) goal = {goal.kind, goal.level, columns.at({goal.output, goal.subtracted})};
-  return fit_outputs(fit.runs, std::move(y), std::move(limits), std::vector<Index>(each_alone ? columns.size() : 0, 1));
+  return fit_outputs(fit.runs, std::move(y), std::move(limits), std::vector<Index>(each_alone ? columns.size() : 0, 1), cheap);
 }
 
 inline void answer_on(const Fit& fit, const Table& table, const std::vector<Goal>& goals,

@@ -38,11 +38,11 @@ class Expansion {
     return independent(std::move(raw), degrees, mass);
   }
 
-  /// Indicators of the strata.
-  static Input of_strata(const Labels& strata, const Vector& mass) {
-    Matrix raw = Matrix::Zero(strata.size(), strata.maxCoeff() + 2);
+  /// Indicators of strata or categories, numbered from 0.
+  static Input of_labels(const Labels& labels, const Vector& mass) {
+    Matrix raw = Matrix::Zero(labels.size(), labels.maxCoeff() + 2);
     raw.col(0).setOnes();
-    for (Index i = 0; i < strata.size(); ++i) raw(i, strata[i] + 1) = 1;
+    for (Index i = 0; i < labels.size(); ++i) raw(i, labels[i] + 1) = 1;
     const std::vector<double> degrees(raw.cols() - 1, 1.0);
     return independent(std::move(raw), degrees, mass);
   }

@@ -11,6 +11,8 @@
 
 namespace collocus {
 
+struct Fit;
+
 struct FitOptions {
   std::vector<Limits> limits{};  ///< Empty, or one for each output.
   /// How many successive columns each output has, such as 1 for a number and more for a series. If
@@ -18,6 +20,9 @@ struct FitOptions {
   std::vector<Index> widths{};
   double noise = 0;  ///< As in KernelOptions. If above 0, a run is one seed's, not its row's value.
   Progress progress{};
+  /// The fit of a cheaper simulator with the same outputs, on the same samples. Its surrogates
+  /// become inputs of the new ones, and each output is then fitted alone.
+  std::shared_ptr<const Fit> cheap{};
 };
 
 namespace detail {
@@ -70,6 +75,7 @@ struct Fit {
 
   std::shared_ptr<const detail::Runs> runs;
   std::vector<detail::Block> blocks;
+  std::shared_ptr<const Fit> cheap;
 
   /// Whether the runs of an output differ by more than rounding.
   [[nodiscard]] bool varies(Index output) const {
@@ -158,6 +164,11 @@ void for_each_output(const char* stage, Index count, const Task& task) {
   }, count >= Index{2} * thread_count());
 }
 
+/// An output's cheap surrogate in one stratum, if there is one.
+inline const Surrogate* cheap_surrogate(const Fit& fit, Index output, Index stratum) {
+  return fit.cheap ? &fit.cheap->blocks[output].parts[0][stratum] : nullptr;
+}
+
 inline void learn_blocks(Fit& fit) {
   std::vector<std::pair<Block*, Index>> columns;
   for (Block& block : fit.blocks) {
@@ -168,7 +179,7 @@ inline void learn_blocks(Fit& fit) {
     const auto [block, c] = columns[i];
     for (const StratumRuns& stratum : fit.runs->strata) {
       const Vector y = block->components.scores(stratum.fitted, c);
-      block->parts[c].push_back(y.size() == 0 ? Surrogate{} : learn(stratum.design, y, block->alone() ? fit.limits[block->first] : Limits{}));
+      block->parts[c].push_back(y.size() == 0 ? Surrogate{} : learn(stratum.design, y, block->alone() ? fit.limits[block->first] : Limits{}, cheap_surrogate(fit, block->first, length(block->parts[c]))));
     }
   });
 }
@@ -209,18 +220,23 @@ inline void assess(Fit& fit) {
 }
 
 /// A fit that has its runs and outputs, but no surrogates yet.
-inline Fit unlearned(std::shared_ptr<const Runs> runs, Matrix y, std::vector<Limits> limits) {
+inline Fit unlearned(std::shared_ptr<const Runs> runs, Matrix y, std::vector<Limits> limits, std::shared_ptr<const Fit> cheap) {
   check_outputs(runs->size(), y);
+  if (cheap) {
+    require(cheap->runs->rule.fingerprint == runs->rule.fingerprint, "cheap: its runs are for other samples");
+    require(length(cheap->blocks) == y.cols() && cheap->outputs.cols() == y.cols(), "cheap: expected the same ", y.cols(), " outputs, each fitted alone");
+  }
   if (limits.empty()) limits.resize(y.cols());
   check_limits(y, limits);
   Vector lowest = y.colwise().minCoeff();
   Vector highest = y.colwise().maxCoeff();
-  return {{}, {}, {}, std::move(lowest), std::move(highest), std::move(y), std::move(limits), std::move(runs), {}};
+  return {{}, {}, {}, std::move(lowest), std::move(highest), std::move(y), std::move(limits), std::move(runs), {}, std::move(cheap)};
 }
 
 inline Fit fit_outputs(std::shared_ptr<const Runs> runs, Matrix y, std::vector<Limits> limits = {},
-                       std::vector<Index> widths = {}) {
-  Fit fit = unlearned(std::move(runs), std::move(y), std::move(limits));
+                       std::vector<Index> widths = {}, std::shared_ptr<const Fit> cheap = {}) {
+  if (cheap) widths.assign(y.cols(), 1);
+  Fit fit = unlearned(std::move(runs), std::move(y), std::move(limits), std::move(cheap));
   fit.blocks = plan_blocks(fit.outputs, fit.runs->rule.weights, std::move(widths));
   learn_blocks(fit);
   assess(fit);
@@ -235,7 +251,7 @@ inline Fit fit_surrogates(const Samples& samples, const Rule& rule, const View& 
                           const FitOptions& options = {}) {
   using namespace detail;
   const ProgressScope scope(options.progress);
-  return fit_outputs(gather_runs(samples, rule, options.noise), y.copy(), options.limits, options.widths);
+  return fit_outputs(gather_runs(samples, rule, options.noise), y.copy(), options.limits, options.widths, options.cheap);
 }
 
 }  // namespace collocus

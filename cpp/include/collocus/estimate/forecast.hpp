@@ -3,72 +3,27 @@
 
 #include <algorithm>
 #include <collocus/core/order.hpp>
+#include <collocus/data/table.hpp>
 #include <collocus/estimate/fit.hpp>
 #include <collocus/surrogate/posterior.hpp>
 #include <map>
 #include <numeric>
-#include <unordered_map>
 #include <utility>
 #include <vector>
 
 namespace collocus {
 namespace detail {
 
-/// Weighted rows, stratum by stratum.
-struct Table {
-  View values;
-  Labels rows;
-  Vector mass;
-  std::vector<Index> starts{0};  ///< Of each stratum, and then the end.
-  std::vector<std::pair<Label, Label>> run{};  ///< The positions that were run, with their nodes.
-
-  [[nodiscard]] Index size() const { return rows.size(); }
-  [[nodiscard]] Index strata() const { return length(starts) - 1; }
-
-  [[nodiscard]] Label stratum(Index position) const {
-    return static_cast<Label>(std::upper_bound(starts.begin(), starts.end(), position) - starts.begin() - 1);
-  }
-
-  /// The rows at some ascending positions, with new masses.
-  [[nodiscard]] Table take(const Labels& positions, Vector masses) const {
-    const auto find = [&](Index position) {
-      return std::lower_bound(positions.begin(), positions.end(), position) - positions.begin();
-    };
-    Table part{values, rows(positions), std::move(masses)};
-    for (Index s = 0; s < strata(); ++s) part.starts.push_back(find(starts[s + 1]));
-    for (const auto& [position, node] : run) {
-      const Index at = find(position);
-      if (at < positions.size() && positions[at] == position) part.run.emplace_back(at, node);
+/// Each category in a stratum's rows must be one that its surrogates were fitted for.
+inline void check_categories(const Runs& runs, const Table& table) {
+  for (Index s = 0; s < table.strata(); ++s) {
+    for (const Axis& axis : runs.strata[s].design.scales.embedding().axes()) {
+      for (Index at = table.starts[s]; at < table.starts[s + 1] && axis.is_categorical(); ++at) {
+        if (axis.level_of(table.values(table.rows[at], axis.column)) < axis.width()) continue;
+        throw InputError(text("row ", table.rows[at], ", column ", axis.column, " has a category that no run has seen"), axis.column);
+      }
     }
-    return part;
   }
-};
-
-/// The positions of the table that equal one of the points, each with the last such point.
-inline std::vector<std::pair<Label, Label>> find_points(const Table& table, const Matrix& points,
-                                                        const Labels& strata) {
-  const auto hash_of = [](const View& values, Index row) {
-    std::uint64_t hash = 0;
-    for (Index j = 0; j < values.cols(); ++j) hash = mix_value(hash, values(row, j));
-    return hash;
-  };
-  std::unordered_multimap<std::uint64_t, Label> known;
-  for (Label i = 0; i < points.rows(); ++i) known.emplace(hash_of(points, i), i);
-  using Found = std::vector<std::pair<Label, Label>>;
-  return parallel_fold(
-      points.rows() > 0 ? table.size() : 0, 16 * block_rows, Found{},
-      [&](Found& found, Index begin, Index size) {
-        for (Index at = begin; at < begin + size; ++at) {
-          Label last = -1;
-          for (auto [match, end] = known.equal_range(hash_of(table.values, table.rows[at])); match != end; ++match) {
-            const Label i = match->second;
-            if (stratum_of(strata, i) == table.stratum(at) &&
-                points.row(i) == table.values.take(table.rows.segment(at, 1))) last = std::max(last, i);
-          }
-          if (last >= 0) found.emplace_back(at, last);
-        }
-      },
-      [](Found& total, const Found& part) { total.insert(total.end(), part.begin(), part.end()); });
 }
 
 /// The distinct rows of some samples, which need not be those that the runs were chosen from.
@@ -77,20 +32,18 @@ inline Table table_of(const Runs& runs, const Samples& samples, const EmpiricalM
           " columns, got ", samples.values.cols());
   require((samples.strata.size() > 0) == (runs.rule.strata.size() > 0),
           "strata: these samples need them if and only if the runs have them");
-  Table table{samples.values, {}, {}};
   for (Index s = 0; s < length(measure.strata); ++s) {
-    const Index size = measure.strata[s].size();
-    require(size == 0 || (s < length(runs.strata) && runs.strata[s].fitted.size() > 0), "strata: stratum ", s, " has rows but no runs");
-    table.starts.push_back(table.starts.back() + size);
+    require(s < length(runs.strata) && (measure.strata[s].size() == 0 || runs.strata[s].fitted.size() > 0), "strata: stratum ", s, " has rows but no runs");
   }
-  table.rows.resize(table.starts.back());
-  table.mass.resize(table.starts.back());
-  for (Index s = 0; s < table.strata(); ++s) {
-    const Population& population = measure.strata[s];
-    table.rows.segment(table.starts[s], population.size()) = population.rows;
-    table.mass.segment(table.starts[s], population.size()) = population.mass * population.probability;
+  Table table = distinct_rows(samples, measure);
+  check_categories(runs, table);
+  // Of several runs at one row, the last stands.
+  std::map<Label, Label> run;
+  const Labels positions = find_points(table, runs.rule.nodes, runs.rule.strata);
+  for (Label node = 0; node < positions.size(); ++node) {
+    if (positions[node] >= 0) run[positions[node]] = node;
   }
-  table.run = find_points(table, runs.rule.nodes, runs.rule.strata);
+  table.run.assign(run.begin(), run.end());
   return table;
 }
 
@@ -148,7 +101,6 @@ inline Matrix forecast_draws(const Runs& runs, const Block& block, const Table& 
 /// One output's values, from those of its block's components.
 inline Vector output_from(const Fit& fit, Index output, const Matrix& parts) {
   const Block& block = fit.blocks[fit.block_of(output)];
-  if (block.alone()) return parts;
   const Index j = output - block.first;
   return ((parts * block.components.loadings.col(j)).array() + block.components.centre[j])
       .max(fit.limits[output].low).min(fit.limits[output].high);
@@ -175,6 +127,7 @@ inline Table table_of_points(const Runs& runs, const View& points, const Labels&
   for (Label s = 0; s < length(runs.strata); ++s) {
     table.starts.push_back(strata.size() > 0 ? (strata.array() <= s).count() : points.rows());
   }
+  check_categories(runs, table);
   return table;
 }
 

@@ -89,7 +89,7 @@ class Projector {
   }
 
   [[nodiscard]] std::vector<Expansion::Input> inputs(const Samples& samples) {
-    const InputScales scales(empirical_measure({samples.values, samples.weights, samples.periods}).strata[0]);
+    const InputScales scales(pooled_population(samples));
     const std::vector<Axis>& axes = scales.embedding().axes();
     const Coordinates points = scales(samples.values, table_.rows);
     const Index degree = std::clamp<Index>(terms() / samples.values.cols(), 2, 12);
@@ -98,13 +98,18 @@ class Projector {
     std::vector<Expansion::Input> result(axes.size());
     parallel_for(length(axes), [&](Index j) {
       const Axis& axis = axes[j];
+      if (axis.is_categorical()) {
+        const Labels levels = table_.rows.unaryExpr([&](Label row) { return static_cast<Label>(axis.level_of(samples.values(row, axis.column))); });
+        result[j] = Expansion::of_labels(levels, table_.mass);
+        return;
+      }
       const Array x = axis.period == 0 ? Array(standard.col(axis.coordinate))
           : Array::NullaryExpr(table_.size(), [&](Index i) { return axis.radians(samples.values(table_.rows[i], axis.column)); });
       result[j] = Expansion::of_column(x, axis.period > 0, table_.mass, degree);
     });
     for (const Axis& axis : axes) columns_.push_back(static_cast<Label>(axis.column));
     if (samples.strata.size() > 0) {
-      result.push_back(Expansion::of_strata(samples.strata(table_.rows), table_.mass));
+      result.push_back(Expansion::of_labels(samples.strata(table_.rows), table_.mass));
       columns_.push_back(static_cast<Label>(samples.values.cols()));
     }
     return result;

@@ -4,6 +4,7 @@
 #pragma once
 
 #include <algorithm>
+#include <array>
 #include <cmath>
 #include <collocus/core/checks.hpp>
 #include <collocus/core/triangular.hpp>
@@ -79,6 +80,12 @@ inline void remove_cycle(Vector& series, Index whole_cycles) {
   series = without((low + high) / 2);
 }
 
+/// The standard error of the mean of two or more independent values.
+inline double independent_error(const Vector& values) {
+  const Index n = values.size();
+  return (values.array() - values.mean()).matrix().stableNorm() / std::sqrt(real(n * (n - 1)));
+}
+
 /// The standard error of the mean of a series of two values or more.
 inline double long_run_error(Vector series) {
   constexpr int most_cycles = 12;  // A day and a year, with their harmonics and side bands.
@@ -88,29 +95,40 @@ inline double long_run_error(Vector series) {
   series.array() -= series.mean();
   const double size = series.stableNorm();
   if (size == 0) return 0;
-  if (n < shortest) return size / std::sqrt(real(n * (n - 1)));
+  if (n < shortest) return independent_error(series);
   series /= size;
   const Index m = n / 2;
+  const auto powers_of = [&](const Vector& x) {
+    return Array(Array::NullaryExpr(m, [&](Index j) { return power_at(x, real(j + 1)); }));
+  };
   Array counted = Array::Ones(m);
-  for (int cycle = 0;; ++cycle) {
-    const Array powers = Array::NullaryExpr(m, [&](Index j) { return power_at(series, real(j + 1)); });
-    const Spectrum whole(powers, counted);
-    // A line stands out from the spectrum that the other frequencies give. Among the lowest few it
-    // would bend that spectrum toward itself, so the strongest of those is left out and tested too.
-    Index line = 0;
-    double excess = (counted * powers / whole.density).maxCoeff(&line);
-    Index slow = 0;
-    (counted * powers).head(m / 16).maxCoeff(&slow);
-    Array others = counted;
-    others[slow] = 0;
-    const double slow_excess = counted[slow] * powers[slow] / Spectrum(powers, others).density[slow];
-    if (slow_excess > excess) line = slow;
-    excess = std::max(excess, slow_excess);
-    // By chance, the largest of m powers passes this 1 time in 100.
-    if (excess < std::log(100 * real(m)) || cycle == most_cycles) return size * std::sqrt(whole.at_zero);
-    remove_cycle(series, line + 1);
-    counted[line] = 0;
+  Array powers = powers_of(series);
+  Spectrum spectrum(powers, counted);
+  // By chance, a sinusoid gains this much log likelihood at some frequency about 1 time in 100.
+  const double by_chance = std::log(100 * real(m));
+  for (int cycle = 0; cycle < most_cycles; ++cycle) {
+    // A line stands out from the spectrum. A strong one bends the spectrum toward itself, though,
+    // so the greatest power is tried too.
+    std::array<Index, 2> lines{};
+    (counted * powers / spectrum.density).maxCoeff(lines.data());
+    (counted * powers).maxCoeff(&lines[1]);
+    const bool found = std::any_of(lines.begin(), lines.end(), [&](Index line) {
+      Vector rest = series;
+      remove_cycle(rest, line + 1);
+      Array others = counted;
+      others[line] = 0;
+      const Array left = powers_of(rest);
+      const Spectrum after(left, others);
+      if (after.likelihood - std::log(after.density[line]) < spectrum.likelihood + by_chance) return false;
+      series = rest;
+      counted = others;
+      powers = left;
+      spectrum = after;
+      return true;
+    });
+    if (!found) break;
   }
+  return size * std::sqrt(spectrum.at_zero);
 }
 
 }  // namespace collocus::detail

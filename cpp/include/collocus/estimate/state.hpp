@@ -93,6 +93,13 @@ struct MemberState {
   }
 };
 
+/// Passes all of a surrogate but its members.
+inline void pass_bare(Archive& archive, Surrogate& surrogate) {
+  archive(surrogate.level, surrogate.informed);
+  surrogate.effects.resize(archive.count(length(surrogate.effects)));
+  for (LevelEffect& effect : surrogate.effects) archive(effect.level.coordinate, effect.level.value, effect.size, effect.freedom);
+}
+
 inline std::vector<double> state_of(const Fit& fit) {
   Archive archive;
   archive.count(length(fit.blocks));
@@ -101,8 +108,8 @@ inline std::vector<double> state_of(const Fit& fit) {
     archive(own.scores, own.loadings, own.centre, own.residual);
     for (const Emulator& part : block.parts) {
       for (const Surrogate& surrogate : part) {
-        Surrogate bare{{}, surrogate.level, surrogate.informed};
-        archive(bare.level, bare.informed);
+        Surrogate bare{{}, surrogate.level, surrogate.informed, surrogate.effects};
+        pass_bare(archive, bare);
         archive.count(length(surrogate.members));
         for (const Member& member : surrogate.members) MemberState(member).pass(archive);
       }
@@ -126,11 +133,14 @@ inline Fit restore(Fit fit, std::vector<double> state) {
       for (const StratumRuns& stratum : fit.runs->strata) {
         poll();
         Surrogate& surrogate = block.parts[c].emplace_back();
-        archive(surrogate.level, surrogate.informed);
+        pass_bare(archive, surrogate);
+        Design design = stratum.design;
+        const Surrogate* cheap = cheap_surrogate(fit, block.first, length(block.parts[c]) - 1);
+        if (cheap != nullptr && stratum.fitted.size() > 0) surrogate.cheap = add_cheap_input(design, *cheap);
         for (Index members = archive.count(0); members > 0; --members) {
           MemberState member;
           member.pass(archive);
-          surrogate.members.push_back(member.restored(stratum.design, own.scores(stratum.fitted, c)));
+          surrogate.members.push_back(member.restored(design, own.scores(stratum.fitted, c)));
         }
       }
     }

@@ -14,10 +14,10 @@ namespace detail {
 /// The standard error of the mean of `values`, which are at the table's distinct rows, over the
 /// samples in their own order.
 inline double error_over_rows(const Vector& values, const Samples& samples,
-                              const EmpiricalMeasure& measure, const Table& table) {
+                              const EmpiricalMeasure& measure, const Table& table, Index blocks) {
   constexpr Index most_batches = 1'024;  // Their means keep every slow change.
   const Index n = samples.values.rows();
-  const Index batches = std::min(n, most_batches);
+  const Index batches = std::min(n, blocks > 0 ? blocks : most_batches);
   // A row that two batches share is split between them, so that each is exactly as long.
   Vector means = Vector::Zero(batches + 1);
   for (Index i = 0; i < n; ++i) {
@@ -27,7 +27,7 @@ inline double error_over_rows(const Vector& values, const Samples& samples,
     means[batch] += value * (real(inside) / real(n));
     means[batch + 1] += value * (real(batches - inside) / real(n));
   }
-  return long_run_error(means.head(batches));
+  return blocks > 0 ? independent_error(means.head(batches)) : long_run_error(means.head(batches));
 }
 
 /// Adds what the surrogate misses to the `error` of its prediction. Nothing shows how long those
@@ -43,6 +43,9 @@ inline double with_misses(double error, double deviation, double miss, Index row
 struct TableErrorOptions {
   std::vector<Index> outputs{};  ///< If empty, all of them.
   Vector orders{};  ///< If given, each of those has the order of a power mean, which is then meant.
+  /// If 2 or more, the rows are this many equal and independent parts, such as scrambles of
+  /// quasi-random points, and are not a time series.
+  Index blocks = 0;
   bool other_samples = false;  ///< See AnswerOptions.
 };
 
@@ -54,6 +57,7 @@ inline Vector table_error(const Fit& fit, const Samples& samples, const Progress
   const ProgressScope scope(progress);
   const std::vector<Index> outputs = chosen_outputs(fit, options.outputs);
   const Vector& orders = options.orders;
+  require(options.blocks == 0 || options.blocks > 1, "blocks: must be 0, or 2 or more, got ", options.blocks);
   require(orders.size() == 0 || orders.size() == length(outputs), "orders: expected one for each of ", outputs.size(), " outputs");
   const EmpiricalMeasure measure = measure_for(samples, options.other_samples ? 0 : fit.runs->rule.fingerprint);
   const Table table = table_of(*fit.runs, samples, measure);
@@ -76,7 +80,7 @@ inline Vector table_error(const Fit& fit, const Samples& samples, const Progress
         values = slope * powers;
         deviations[c] = Prediction(values, table.mass, false).deviation;
       }
-      own[c] = error_over_rows(values, samples, measure, table);
+      own[c] = error_over_rows(values, samples, measure, table, options.blocks);
     }
     // A series' components are taken as independent, and its power means as its means.
     for (const Index place : places) {

@@ -18,6 +18,8 @@ struct RationalQuadratic {
   }
 };
 
+inline double rule_knob = 1;  // KNOB
+
 /// The share of a kernel's diagonal to add so that rounding leaves it positive definite.
 inline double jitter(Index size) { return 1e-15 * (10 + (real(size) / 10)); }
 
@@ -30,10 +32,12 @@ struct FittedKernel {
   bool shortened = false;  ///< The kernel is less smooth than it would be with unlimited digits.
 };
 
-/// Shortens the kernel until k rows leave enough of it unexplained to stand clear of rounding.
+/// Shortens the kernel until k rows leave enough of it unexplained to stand clear of rounding. With
+/// a simulator's noise, the `nugget`, they must leave a share of that too: else the noise would hide
+/// all but the broadest shapes, and further nodes would resolve nothing more.
 inline FittedKernel fit_kernel(const Standardised& data, Index k, std::uint64_t seed,
                                double nugget = 0) {
-  constexpr double least_level = 1e-7;
+  const double least_level = std::clamp(rule_knob * nugget, 1e-7, 0.1);
   constexpr Index probes = 16;
   Labels members = data.draw(std::min(k, most_landmarks) + probes, seed).members;
   Random(seed, 1).shuffle(members);
@@ -47,7 +51,7 @@ inline FittedKernel fit_kernel(const Standardised& data, Index k, std::uint64_t 
     return FittedKernel{kernel, factored ? std::exp(2 * last.log().mean()) : jitter(k), steps > 0};
   };
   const FittedKernel longest = shortened(0);
-  if (longest.level + nugget >= least_level) return longest;
+  if (longest.level >= least_level) return longest;
   int too_few = 0;
   for (int stride = 16; stride > 0; stride /= 2) {
     if (shortened(too_few + stride).level < least_level) too_few += stride;

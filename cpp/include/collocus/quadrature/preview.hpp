@@ -18,9 +18,7 @@ inline Preview preview(const Samples& samples, const Rule& rule, const Progress&
   using namespace detail;
   const ProgressScope scope(progress);
   nodes_by_stratum(rule, samples, measure_for(samples, rule.fingerprint));
-  const EmpiricalMeasure pooled =
-      empirical_measure({samples.values, samples.weights, samples.periods});
-  const Population& population = pooled.strata[0];
+  const Population population = pooled_population(samples);
   const Embedding embedding = Embedding::by_range(population);
   const Index d = embedding.dimensions();
   if (d == 0) return {};

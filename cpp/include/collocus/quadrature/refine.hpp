@@ -3,6 +3,7 @@
 #pragma once
 
 #include <algorithm>
+#include <collocus/data/table.hpp>
 #include <collocus/quadrature/kernel_rule.hpp>
 #include <utility>
 #include <vector>
@@ -135,23 +136,6 @@ class Revision {
   std::vector<bool> vacant_;
 };
 
-/// The rule's nodes and then some rows of the samples, all weighed afresh.
-inline Rule with_rows(const Samples& samples, Rule rule, const Labels& rows,
-                      const KernelOptions& options) {
-  const Index k = rule.nodes.rows();
-  const auto append = [&](auto& items, const auto& more) {
-    items.conservativeResize(k + rows.size(), Eigen::NoChange);
-    items.bottomRows(rows.size()) = more;
-  };
-  append(rule.nodes, samples.values.take(rows));
-  append(rule.weights, Vector::Zero(rows.size()));
-  if (rule.rows.size() > 0) append(rule.rows, rows);
-  if (rule.strata.size() > 0 && samples.strata.size() > 0)
-    append(rule.strata, samples.strata(rows));
-  Revision revision(samples, std::move(rule));
-  return revision.without(revision.fill(options, true));
-}
-
 }  // namespace detail
 
 /// The old nodes in their order, then `options.k` new rows, or as many as are left. All are weighed
@@ -191,6 +175,40 @@ inline Rule subset(const Samples& samples, const Rule& rule, const std::vector<L
             rule.nodes.rows());
   }
   Revision revision(samples, take_nodes(rule, kept));
+  return revision.without(revision.fill(options, true));
+}
+
+/// The row of the samples that each of a rule's nodes is, or -1 for one that is none.
+inline Labels source_rows(const Samples& samples, const Rule& rule) {
+  using namespace detail;
+  require(rule.nodes.cols() == samples.values.cols(), "samples: expected ", rule.nodes.cols(), " columns, got ", samples.values.cols());
+  const Table table = distinct_rows(samples, empirical_measure(samples));
+  return find_points(table, rule.nodes, rule.strata).unaryExpr([&](Label at) { return at < 0 ? at : table.rows[at]; });
+}
+
+/// The rule's nodes and then `points`, which may lie anywhere, all weighed afresh for the samples.
+/// The rule may be empty, or made for other samples. The points need `strata` if the samples have any.
+inline Rule with_runs(const Samples& samples, Rule rule, const View& points, const Labels& strata = {},
+                      const KernelOptions& options = {}) {
+  using namespace detail;
+  const ProgressScope scope(options.progress);
+  const Index p = samples.values.cols();
+  const Index count = points.rows();
+  const Index k = rule.nodes.rows() + count;
+  require((points.cols() == p || count == 0) && (rule.nodes.cols() == p || k == count), "points: expected ", p, " columns, got ", points.cols());
+  require(strata.size() == (samples.strata.size() > 0 ? count : 0), "strata: each point needs one if and only if the samples have them");
+  require_usable(points, "points");
+  rule.nodes.conservativeResize(k, p);
+  if (count > 0) rule.nodes.bottomRows(count) = points.copy();
+  rule.weights.setZero(k);
+  rule.strata.conservativeResize(rule.strata.size() + strata.size());
+  rule.strata.tail(strata.size()) = strata;
+  require(rule.strata.size() == (samples.strata.size() > 0 ? k : 0), "rule: its nodes have strata if and only if the samples do");
+  rule.rows = source_rows(samples, rule);
+  if ((rule.rows.array() < 0).any()) rule.rows.resize(0);
+  rule.fingerprint = 0;
+  rule.exact = false;
+  Revision revision(samples, std::move(rule));
   return revision.without(revision.fill(options, true));
 }
 

@@ -31,9 +31,17 @@ struct JointLaw {
       if (size == 0) continue;
       const Coordinates points = runs.strata[s].design.scales(table.values, &table.rows[start], size);
       const Labels own = candidates.segment(first, count).array() - static_cast<Label>(start);
+      for (const LevelEffect& effect : emulator[s].effects) {
+        // One run does not settle a level, so each row also has as much of an effect of its own.
+        const Vector shift = effect.level.at(points) * (effect.size / unit);
+        covariance.block(start, first, size, count) += shift * shift(own).transpose();
+        variance.segment(start, size) += shift.array().square();
+        noise.segment(start, size) += shift.array().square();
+      }
+      const Coordinates inputs = emulator[s].inputs(points);
       for (const Member& member : emulator[s].members) {
         poll();
-        const Posterior posterior(member, points);
+        const Posterior posterior(member, inputs);
         const LatentLaw& law = posterior.law;
         const Model& model = member.model;
         const Array slope = member.slope(law, member.latent_deviation(law)) * (std::sqrt(member.share) / unit);

@@ -14,10 +14,12 @@ class Geometry {
  public:
   Geometry(const Runs& runs, const Samples& samples, const Table& table)
       : runs_(&runs), table_(&table), open_(Array::Ones(table.size())) {
-    embedding_ = Embedding::by_deviation({samples.values, periods_of(samples), table.rows, table.mass});
+    embedding_ = Embedding::by_deviation({samples.values, periods_of(samples), table.rows, table.mass, 0, 0, samples.categorical});
     // With declared noise, a row that was run can be run again with another seed.
     for (const auto& [position, node] : table.run) open_[position] = runs.noise > 0 ? 1 : 0;
-    for (const auto& [position, node] : find_points(table, runs.rule.failed, runs.rule.failed_strata)) open_[position] = 0;
+    for (const Label position : find_points(table, runs.rule.failed, runs.rule.failed_strata)) {
+      if (position >= 0) open_[position] = 0;
+    }
   }
 
   /// 1 for each row that has neither been run nor failed, and 0 for the others.

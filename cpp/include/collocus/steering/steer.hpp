@@ -173,12 +173,8 @@ inline Rule refine(const Fit& fit, const Samples& samples, const SteerOptions& o
   std::optional<Fit> derived;
   if (!std::all_of(goals.begin(), goals.end(), is_own)) derived = fit_own_columns(fit, goals, true);
   const std::vector<Label> chosen = count > 0 ? Steering(derived ? *derived : fit, samples, table, goals, count).choose() : std::vector<Label>{};
-  Rule rule = runs.rule;
-  if (options.other_samples) {
-    rule.fingerprint = 0;
-    rule.rows.resize(0);
-  }
-  return with_rows(samples, std::move(rule), table.rows(chosen), {{}, runs.noise});
+  const Labels rows = table.rows(chosen);
+  return with_runs(samples, runs.rule, samples.values.take(rows), samples.strata.size() > 0 ? Labels(samples.strata(rows)) : Labels(), {{}, runs.noise});
 }
 
 }  // namespace collocus

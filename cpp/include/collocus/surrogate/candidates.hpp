@@ -3,6 +3,7 @@
 
 #include <algorithm>
 #include <array>
+#include <collocus/surrogate/design.hpp>
 #include <collocus/surrogate/model.hpp>
 #include <limits>
 #include <utility>
@@ -46,14 +47,18 @@ inline Labels screen(const Matrix& standard, const Vector& values) {
   return to_labels(kept);
 }
 
+inline bool has_logarithm(const Vector& y) {
+  // Beyond these ratios the logarithm is a straight line to rounding, or overflows on its way back.
+  const double ratio = y.cwiseAbs().maxCoeff() / y.cwiseAbs().minCoeff();
+  return (y.minCoeff() > 0 || y.maxCoeff() < 0) && ratio > 1 + 1e-4 && ratio < 1e100;
+}
+
 /// The output as given; its logarithm, if it has one sign; and clipped, if its extremes repeat.
 inline std::vector<OutputMap> output_maps(const Vector& y, const Limits& limits) {
   std::vector<OutputMap> maps{OutputMap(y, false)};
   const double lowest = y.minCoeff();
   const double highest = y.maxCoeff();
-  // Beyond these ratios the logarithm is a straight line to rounding, or overflows on its way back.
-  const double ratio = std::max(std::abs(lowest), std::abs(highest)) / std::min(std::abs(lowest), std::abs(highest));
-  if ((lowest > 0 || highest < 0) && ratio > 1 + 1e-4 && ratio < 1e100) maps.emplace_back(y, true);
+  if (has_logarithm(y)) maps.emplace_back(y, true);
   for (OutputMap& map : maps) {
     map.low = std::max(limits.low, map.low);
     map.high = std::min(limits.high, map.high);
@@ -65,9 +70,29 @@ inline std::vector<OutputMap> output_maps(const Vector& y, const Limits& limits)
   return maps;
 }
 
+/// A structure with its own trend and with none. With a cheap model, it is also tried with that as
+/// its trend, and without that model at all, in case it only misleads.
+inline std::vector<Structure> trend_variants(Structure structure, const Design& design, const Vector& y) {
+  std::vector<Structure> variants;
+  if (!structure.trend.terms.empty()) variants.push_back(structure);
+  structure.trend = {};
+  variants.push_back(structure);
+  const Index last = structure.columns.size() - 1;
+  if (!design.has_cheap || last == 0 || structure.columns[last] != design.runs.plain.cols() - 1) return variants;
+  const Array cheap = structure.standard(design.runs).col(last);
+  const Vector centred = (cheap - cheap.mean()).matrix().stableNormalized();
+  const Vector latent = structure.output.latent(y);
+  const double left = (latent - centred * centred.dot(latent)).squaredNorm() / real(y.size());
+  variants.push_back(structure);
+  variants.back().trend = {{{static_cast<Label>(last)}}, {1.0}, 0, left + 1e-12};
+  structure.columns.conservativeResize(last);
+  variants.push_back(structure);
+  return variants;
+}
+
 /// Every scale of the inputs and the output, with and without a trend, under each covariance.
 /// `some` are the runs on which trends are chosen.
-inline std::vector<Structure> candidates(const Coordinates& points, const Vector& y,
+inline std::vector<Structure> candidates(const Design& design, const Vector& y,
                                          const Labels& some, const Limits& limits) {
   constexpr std::array<std::pair<Shape, Smoothness>, 6> covariances{{
       {Shape::distance, Smoothness::matern_5_2},
@@ -77,6 +102,7 @@ inline std::vector<Structure> candidates(const Coordinates& points, const Vector
       {Shape::anova, Smoothness::gaussian},
       {Shape::anova, Smoothness::matern_3_2},
   }};
+  const Coordinates& points = design.runs;
   std::vector<Structure> scalings;
   for (const OutputMap& map : output_maps(y, limits)) {
     for (const bool logged : {false, true}) {
@@ -97,16 +123,15 @@ inline std::vector<Structure> candidates(const Coordinates& points, const Vector
     scaling.trend = TrendSearch(standard, latent(free)).best();
   });
   std::vector<Structure> list;
-  for (Structure& structure : scalings) {
-    for (const auto& [shape, smoothness] : covariances) {
-      // On one coordinate, a ridge adds nothing.
-      if (shape == Shape::ridge && structure.columns.size() == 1) continue;
-      structure.shape = shape;
-      structure.smoothness = smoothness;
-      list.push_back(structure);
-      if (structure.trend.terms.empty()) continue;
-      list.push_back(structure);
-      list.back().trend = {};
+  for (const Structure& scaling : scalings) {
+    for (Structure structure : trend_variants(scaling, design, y)) {
+      for (const auto& [shape, smoothness] : covariances) {
+        // On one coordinate, a ridge adds nothing.
+        if (shape == Shape::ridge && structure.columns.size() == 1) continue;
+        structure.shape = shape;
+        structure.smoothness = smoothness;
+        list.push_back(structure);
+      }
     }
   }
   return list;

@@ -34,6 +34,17 @@ struct Coordinates {
   }
 };
 
+/// One value of an input that has only a few.
+struct Level {
+  Index coordinate = 0;
+  double value = 0;  ///< Of that plain coordinate.
+
+  /// 1 at the points that have it, and 0 at the others.
+  [[nodiscard]] Array at(const Coordinates& points) const {
+    return ((points.plain.col(coordinate).array() - value).abs() <= 1e-9 * (1 + std::abs(value))).cast<double>();
+  }
+};
+
 /// In both scales, each input has mean 0 and variance 1 over the population.
 class InputScales {
  public:
@@ -46,7 +57,8 @@ class InputScales {
     const Labels rows = population.rows(drawn.members);
     const Matrix plain = (*this)(population.values, rows).plain;
     for (const Axis& axis : embedding_.axes()) {
-      if (axis.period > 0 || (axis.least <= 0 && axis.greatest >= 0)) continue;
+      find_levels(population, axis);
+      if (axis.width() > 1 || (axis.least <= 0 && axis.greatest >= 0)) continue;
       Logarithm log{axis.column, axis.coordinate, axis.least > 0 ? axis.least : axis.greatest};
       const ColumnMoments moments(log.of(population.values, rows.data(), rows.size()), drawn.mass);
       // A uniform input that reaches down to zero gains a long tail from its logarithm.
@@ -63,6 +75,7 @@ class InputScales {
   }
 
   [[nodiscard]] const Embedding& embedding() const { return embedding_; }
+  [[nodiscard]] const std::vector<Level>& levels() const { return levels_; }
 
   [[nodiscard]] Coordinates operator()(const View& values, const Label* rows, Index count) const {
     Coordinates result{embedding_.map(values, rows, count).points() *
@@ -84,6 +97,19 @@ class InputScales {
   }
 
  private:
+  /// An input with so few values may be a switch, even if it was not declared a category.
+  void find_levels(const Population& population, const Axis& axis) {
+    constexpr Index few = 6;
+    const double scale = axis.scale * std::sqrt(real(length(embedding_.axes())));
+    for (Index level = 0; level < length(axis.levels); ++level) {
+      levels_.push_back({axis.coordinate + level, (1 - axis.shares[level]) * scale});
+    }
+    if (axis.width() > 1) return;
+    for (const auto& [value, mass] : distinct_values(population, axis.column, few)) {
+      levels_.push_back({axis.coordinate, (value - axis.origin) * scale});
+    }
+  }
+
   struct Logarithm {
     Index column;
     Index coordinate;
@@ -102,6 +128,7 @@ class InputScales {
 
   Embedding embedding_;
   std::vector<Logarithm> logarithms_;
+  std::vector<Level> levels_;
 };
 
 }  // namespace collocus::detail

@@ -13,7 +13,7 @@
 
 namespace collocus::detail {
 
-inline double knobs[64] = {0.3, 0.1, 0, 8, 12, 16, 5, 50, 0.04, 2, 1, 96, 2, 1.3, 0.4, 12, 1, 1.5, 0.6, 2, 6, 1, 0.3, 4, 1, 1.5, 0.01, 5, 3, 6, 384, 0.5, 0.7, 0, 0};  // KNOB
+inline double knobs[64] = {0.3, 0.1, 0, 8, 12, 16, 5, 50, 0.04, 2, 1, 96, 2, 1.2, 0.4, 12, 1, 1.5, 0.6, 2, 6, 1, 0.3, 4, 1, 1.5, 0.01, 5, 3, 6, 384, 0.5, 0.7, 1.3, 1};  // KNOB
 
 enum class Shape : std::uint8_t {
   distance,  ///< A kernel of the distance, with a length for each input.

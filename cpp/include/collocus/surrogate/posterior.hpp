@@ -108,8 +108,28 @@ inline void draw_member(const Member& member, const Coordinates& points, const V
   }
 }
 
+/// Adds each level's effect to the draws, in pairs of opposite sign. Student's law has tails too heavy
+/// for a few hundred random numbers to show, so its quantiles are dealt out instead.
+inline void add_level_effects(const Surrogate& surrogate, const Coordinates& points, Random& random, Matrix& draws) {
+  const Index pairs = draws.cols() / 2;
+  Labels order = first_labels(pairs);
+  for (const LevelEffect& effect : surrogate.effects) {
+    const Vector shift = effect.size * effect.level.at(points);
+    random.shuffle(order);
+    for (Index pair = 0; pair < pairs; ++pair) {
+      // The radius of Bailey's (1994) polar method, times the root mean square of its cosine.
+      const double u = (real(order[pair]) + 0.5) / real(pairs);
+      const double size = std::sqrt(effect.freedom * (std::pow(u, -2 / effect.freedom) - 1) / 2);
+      const double t = random.uniform() < 0.5 ? size : -size;
+      draws.col(2 * pair) += t * shift;
+      draws.col((2 * pair) + 1) -= t * shift;
+    }
+  }
+}
+
 /// Outputs at some points (down) under draws of the surrogate (across). `weight` says how much each
 /// point counts, and only steers where the covariance is most exact.
+// NOLINTNEXTLINE(misc-no-recursion)
 inline Matrix draw(const Surrogate& surrogate, const Coordinates& points, const Vector& weight,
                    const DrawOptions& options) {
   Matrix draws = Matrix::Constant(points.size(), 2 * options.pairs, surrogate.level);
@@ -119,14 +139,22 @@ inline Matrix draw(const Surrogate& surrogate, const Coordinates& points, const 
     total += member.share;
     ends.push_back(std::lround(total * real(options.pairs)));
   }
+  if (surrogate.members.empty()) return draws;
+  const Coordinates inputs = surrogate.inputs(points);
   const auto fill = [&](Index m) {
     if (ends[m] == ends[m + 1]) return;
     Random random(options.stream, m);
-    draw_member(surrogate.members[m], points, weight, options.with_noise, random,
+    draw_member(surrogate.members[m], inputs, weight, options.with_noise, random,
                 draws.middleCols(2 * ends[m], 2 * (ends[m + 1] - ends[m])));
   };
   parallel_for(length(surrogate.members), fill);
-  return draws;
+  Random random(options.stream, surrogate.members.size());
+  add_level_effects(surrogate, points, random, draws);
+  if (const auto& cheap = surrogate.cheap.surrogate) {
+    const Matrix strays = draw(*cheap, points, weight, {options.pairs, random.bits(), false}).colwise() - cheap->predict(points).matrix();
+    draws += surrogate.cheap_slope(points).matrix().asDiagonal() * strays;
+  }
+  return draws.cwiseMax(-largest_value).cwiseMin(largest_value);
 }
 
 }  // namespace collocus::detail

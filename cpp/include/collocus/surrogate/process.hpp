@@ -74,6 +74,24 @@ class GaussianProcess {
            (lower_inverse_times(trend_basis_) * prior_root()).rowwise().squaredNorm();
   }
 
+  /// The residuals of some runs from what the others predict, when all of them are left out.
+  [[nodiscard]] Vector residuals_without(const Labels& runs) const {
+    Matrix units = Matrix::Zero(runs.size(), size());
+    for (Index i = 0; i < runs.size(); ++i) units(i, runs[i]) = 1;
+    divide_by_transpose(factor_, units);
+    const Matrix along = units * trend_basis_;
+    units -= along * trend_basis_.transpose();
+    const Matrix prior = along * prior_root();
+    Matrix block = units * units.transpose() + prior * prior.transpose();
+    block.diagonal() *= 1 + 1e-12;
+    Vector residuals = dual_(runs);
+    // If the runs cannot be told apart, each is left out alone.
+    const Vector alone = residuals.cwiseQuotient(block.diagonal().cwiseMax(1e-100));
+    if (!factor_in_place(block)) return alone;
+    solve_factored(block, residuals);
+    return residuals;
+  }
+
   /// How many of the trend's coefficients, the constant aside, the runs have determined.
   [[nodiscard]] double trend_freedom() const {
     return real(runs_.trend.cols() - 1) - prior_root().squaredNorm();

@@ -4,6 +4,7 @@
 #include <algorithm>
 #include <cmath>
 #include <collocus/surrogate/model.hpp>
+#include <memory>
 #include <utility>
 #include <vector>
 
@@ -76,13 +77,62 @@ struct Member {
   }
 };
 
+/// A random effect for a level that few runs have. The output may vary there in a way of its own,
+/// which those runs cannot show, so the level's mean is known only as well as a small sample's.
+struct LevelEffect {
+  Level level;
+  double size = 0;     ///< The scale of Student's law for it, in the output's units.
+  double freedom = 1;  ///< Its degrees of freedom.
+};
+
+struct Surrogate;
+
+/// The surrogate of a cheaper simulator, as one more input (Perdikaris, Raissi, Damianou, Lawrence
+/// and Karniadakis 2017). A trend in it gives the model of Kennedy and O'Hagan (2000).
+struct CheapInput {
+  std::shared_ptr<const Surrogate> surrogate;
+  OutputMap plain;
+  OutputMap logged;  ///< The same as `plain`, if the cheap output has no logarithm.
+
+  /// The points with the cheap `values` there as their last coordinate.
+  [[nodiscard]] Coordinates appended(const Coordinates& points, const Array& values) const {
+    const auto with = [&](const Matrix& standard, const OutputMap& map) {
+      // A value on the wrong side of zero stands well below the others.
+      const Array usable = map.logarithmic ? (map.centre * (values / map.centre).max(std::exp(map.least_log - 3))).eval() : values;
+      return (Matrix(standard.rows(), standard.cols() + 1) << standard, map.latent(usable)).finished();
+    };
+    const bool any_logarithm = logged.logarithmic || points.logged.size() > 0;
+    return {with(points.plain, plain), any_logarithm ? with(points.in_scale(points.logged.size() > 0), logged) : Matrix()};
+  }
+};
+
 struct Surrogate {
   std::vector<Member> members;  ///< The weightiest first. None if there was nothing to fit.
   double level = 0;             ///< The prediction, if there are no members.
   bool informed = false;        ///< There were enough runs, and the fit did not fail.
+  std::vector<LevelEffect> effects{};
+  CheapInput cheap{};
 
-  [[nodiscard]] Array predict(const Coordinates& points) const {
+  /// The points as the members read them.
+  [[nodiscard]] Coordinates inputs(const Coordinates& points) const {  // NOLINT(misc-no-recursion)
+    return cheap.surrogate ? cheap.appended(points, cheap.surrogate->predict(points)) : points;
+  }
+
+  [[nodiscard]] Array predict(const Coordinates& points) const {  // NOLINT(misc-no-recursion)
     if (members.empty()) return Array::Constant(points.size(), level);
+    return cheap.surrogate ? average(inputs(points)) : average(points);
+  }
+
+  /// How the prediction moves with the cheap output, over a step of a twentieth of its spread.
+  [[nodiscard]] Array cheap_slope(const Coordinates& points) const {
+    const Array values = cheap.surrogate->predict(points);
+    const Array step = cheap.logged.logarithmic ? (values.abs() / 20).min(cheap.plain.scale / 20).max(1e-6 * cheap.plain.scale).eval()
+                                                : Array::Constant(values.size(), cheap.plain.scale / 20);
+    return (average(cheap.appended(points, values + step)) - average(cheap.appended(points, values - step))) / (2 * step);
+  }
+
+  /// The members' weighted prediction, at points as they read them.
+  [[nodiscard]] Array average(const Coordinates& points) const {
     // As a first member and departures from it, which keeps a plateau's level to the last bit.
     const Array first = members[0].model.predict(points);
     Array sum = first;
@@ -112,12 +162,15 @@ struct Surrogate {
   }
 
   /// Roughly the standard deviation about a `prediction`: the first member's, and its disagreement.
-  [[nodiscard]] Array deviation(const Coordinates& points, const Array& prediction) const {
+  [[nodiscard]] Array deviation(const Coordinates& points, const Array& prediction) const {  // NOLINT(misc-no-recursion)
     if (members.empty()) return Array::Zero(points.size());
-    const LatentLaw law = members[0].at(points);
+    const LatentLaw law = members[0].at(inputs(points));
     const Model& model = members[0].model;
-    return members[0].deviation(law) +
+    Array result = members[0].deviation(law) +
            (model.structure.output.output(law.mean, model.noise_variance()) - prediction).abs();
+    for (const LevelEffect& effect : effects) result += effect.size * effect.level.at(points);
+    if (!cheap.surrogate) return result;
+    return result + (cheap_slope(points).abs() * cheap.surrogate->deviation(points, cheap.surrogate->predict(points)));
   }
 };
 

@@ -1,0 +1,186 @@
+"""``joint``: correlated inputs from their marginal laws, by a Gaussian copula."""
+
+from __future__ import annotations
+
+import itertools
+import warnings
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Any, Literal
+
+import numpy as np
+
+from collocus._points import is_frame
+from collocus._types import Floats, Seed, as_count, as_floats, as_number, as_seed
+from collocus.errors import InputError
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+SCRAMBLES = 16
+"""Independent scrambles in one table. Their spread gives the table's error to within a fifth."""
+
+BLOCKS = "collocus independent blocks"
+"""The key in a DataFrame's ``attrs`` for the numbers of its rows and of its equal, independent parts."""
+
+_ROUNDING = 1e-9  # Of a correlation.
+_TAIL = 1e-15  # Beyond this probability, quantile functions lose their digits.
+
+
+def _quantiles(law: Any, levels: Floats) -> Floats:
+    quantile = law.ppf if hasattr(law, "ppf") else law.icdf
+    return np.asarray(quantile(np.clip(levels, _TAIL, 1 - _TAIL)), dtype=float)
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Joint:
+    """A sampler: ``joint(n, rng)`` gives a DataFrame of ``n`` rows.
+
+    Attributes:
+        laws: Each input's marginal law, by name.
+        normal_correlation: The correlations of the copula's normal variables.
+    """
+
+    laws: Mapping[str, Any]
+    normal_correlation: Floats
+
+    def __repr__(self) -> str:
+        return f"Joint({', '.join(self.laws)})"
+
+    def __call__(self, n: int, rng: Seed = None) -> pd.DataFrame:
+        """Draws ``n`` rows by scrambled Sobol points (Owen 1995), which err far less than random ones."""
+        import pandas as pd
+        from scipy.special import ndtr, ndtri
+        from scipy.stats import qmc
+
+        n, generator = as_count(n, "n"), np.random.default_rng(as_seed(rng))
+        ends = np.linspace(0, n, SCRAMBLES + 1).round().astype(int)
+        with warnings.catch_warnings():
+            # Any number of points is unbiased, though a power of two is balanced best.
+            warnings.filterwarnings("ignore", "The balance properties")
+            cube = np.vstack([qmc.Sobol(len(self.laws), bits=52, rng=generator).random(size) for size in np.diff(ends).tolist()])
+        # The principal axes come first, where Sobol's coordinates are most even.
+        variances, axes = np.linalg.eigh(self.normal_correlation)
+        root = (axes * np.sqrt(np.maximum(variances, 0)))[:, ::-1]
+        levels = ndtr(ndtri(np.clip(cube, _TAIL, 1 - _TAIL)) @ root.T)
+        table = pd.DataFrame({name: _quantiles(law, u) for (name, law), u in zip(self.laws.items(), levels.T, strict=True)})
+        table.attrs[BLOCKS] = (n, SCRAMBLES)
+        return table
+
+
+def _matrix(correlation: Any, names: list[str]) -> Floats:
+    """The correlations in any of the forms that ``joint`` takes, as a checked matrix."""
+    p = len(names)
+    matrix = np.eye(p)
+    if isinstance(correlation, Mapping):
+        for pair, value in correlation.items():
+            if not (isinstance(pair, tuple) and len(set(pair)) == len(pair) == 2 and set(pair) <= set(names)):
+                raise InputError(f"correlation: {pair!r} is not a pair of the inputs {names}")
+            i, j = map(names.index, pair)
+            if matrix[i, j] not in (0, value):
+                raise InputError(f"correlation: {pair!r} is given twice")
+            matrix[i, j] = matrix[j, i] = as_number(value, f"correlation[{pair!r}]")
+    elif is_frame(correlation) and set(correlation.columns) == set(correlation.index) >= set(names):
+        matrix = as_floats(correlation.loc[names, names].to_numpy(), "correlation")
+    elif correlation is not None:
+        given = as_floats(correlation, "correlation")
+        matrix = np.where(matrix > 0, 1.0, given) if given.ndim == 0 else given
+    if matrix.shape != (p, p):
+        raise InputError(f"correlation: expected {p} by {p} for {names}, got shape {matrix.shape}")
+    for i, j in itertools.combinations_with_replacement(range(p), 2):
+        wanted = 1 if i == j else matrix[j, i]
+        if not (abs(matrix[i, j]) <= 1 + _ROUNDING and abs(matrix[i, j] - wanted) <= _ROUNDING):
+            raise InputError(
+                f"correlation: that of {names[i]} and {names[j]} is {matrix[i, j]:g}, but the matrix must be "
+                "symmetric, with 1 on its diagonal and values from -1 to 1"
+            )
+    return matrix
+
+
+def _require_semidefinite(matrix: Floats, names: list[str], fault: str) -> None:
+    variances, axes = np.linalg.eigh(matrix)
+    if variances[0] < -_ROUNDING:
+        involved = [name for name, part in zip(names, np.abs(axes[:, 0]), strict=True) if part > 0.1]
+        raise InputError(f"correlation: {fault}; those among {', '.join(involved)} conflict")
+
+
+def _hermite_series(name: str, law: Any, by_rank: bool) -> Floats:
+    """The input, or its rank, as a series of unit norm in Hermite polynomials of its normal variable."""
+    from scipy.special import ndtr
+
+    # Steps of a discrete law need many terms and a fine grid. Beyond 7.5, a normal law has no mass.
+    terms, z = 200, np.linspace(-7.5, 7.5, 6_001)
+    mass = np.exp(-z * z / 2) / np.exp(-z * z / 2).sum()
+    x = _quantiles(law, ndtr(z))
+    if by_rank:
+        level = np.unique(x, return_inverse=True)[1]
+        shares = np.bincount(level, mass)
+        x = (np.cumsum(shares) - shares / 2)[level]
+    elif not np.isfinite(law.var() if hasattr(law, "var") else law.variance()):
+        raise InputError(f"correlation: {name} has no finite variance, so it has no linear correlation; use rank correlations")
+    x = x - mass @ x
+    series, before, current = [], np.ones_like(z), z
+    for degree in range(1, terms + 1):
+        series.append(mass @ (x * current))
+        before, current = current, (z * current - np.sqrt(degree) * before) / np.sqrt(degree + 1)
+    return np.asarray(series / (np.linalg.norm(series) or 1))
+
+
+def _normal_correlations(laws: dict[str, Any], wanted: Floats, kind: str) -> Floats:
+    """Nataf's transformation (Liu and Der Kiureghian 1986), solved by Mehler's series for each pair."""
+    from scipy.optimize import brentq
+
+    names, result = list(laws), np.eye(len(laws))
+    paired = np.count_nonzero(wanted, axis=0) > 1
+    series = {i: _hermite_series(name, laws[name], kind == "rank") for i, name in enumerate(names) if paired[i]}
+    for i, j in zip(*np.nonzero(np.triu(wanted, 1)), strict=True):
+        reached = np.polynomial.Polynomial(np.r_[0, series[i] * series[j]])
+        least, most = reached(-1), reached(1)
+        if not least - 1e-6 <= wanted[i, j] <= most + 1e-6:
+            raise InputError(
+                f"correlation: the laws of {names[i]} and {names[j]} allow {kind} correlations from "
+                f"{least:.3g} to {most:.3g} only, not {wanted[i, j]:g}"
+            )
+        ends = {least: -1, most: 1}
+        target = float(np.clip(wanted[i, j], least, most))
+        result[i, j] = result[j, i] = ends[target] if target in ends else brentq(reached - target, -1, 1)
+    return result
+
+
+def joint(laws: Mapping[str, Any], correlation: Any = None, *, kind: Literal["rank", "linear"] = "rank") -> Joint:
+    """Joins marginal laws into a sampler of correlated inputs, which ``build_rule`` takes as samples.
+
+    Args:
+        laws: A SciPy law for each input, by name, such as ``{"u": stats.weibull_min(2, scale=9)}``.
+        correlation: A matrix in the order of ``laws``; a DataFrame with their names; a dict such as
+            ``{("u", "hs"): 0.8}``, where other pairs have none; or one number for every pair.
+        kind: "rank" for Spearman's correlations, or "linear" for Pearson's.
+
+    Returns:
+        A sampler of DataFrames, to be called as ``sampler(n, rng)``.
+
+    Raises:
+        InputError: The matrix is not positive semidefinite, or these laws cannot reach it.
+
+    >>> from scipy import stats
+    >>> table = joint({"a": stats.norm(), "b": stats.expon()}, 0.6)(4096, 0)
+    >>> print(round(table.corr("spearman").loc["a", "b"], 2))
+    0.6
+    """
+    if kind not in ("rank", "linear"):
+        raise InputError(f"kind: expected 'rank' or 'linear', got {kind!r}")
+    if not isinstance(laws, Mapping) or not laws:
+        raise InputError(f"laws: expected a dict from each input's name to its SciPy law, got {laws!r}")
+    named = {str(name): law for name, law in laws.items()}
+    for name, law in named.items():
+        try:
+            median = _quantiles(law, np.array(0.5))
+        except (AttributeError, TypeError):
+            raise InputError(f"laws: {name} needs a SciPy law with all its parameters, got {law!r}") from None
+        if median.ndim or not np.isfinite(median):
+            raise InputError(f"laws: {name} must be the law of one number, with valid parameters")
+    wanted = _matrix(correlation, list(named))
+    _require_semidefinite(wanted, list(named), "the matrix is not positive semidefinite")
+    normal = _normal_correlations(named, wanted, kind)
+    _require_semidefinite(normal, list(named), "a Gaussian copula cannot reach it with these laws")
+    return Joint(named, normal)

@@ -1,0 +1,76 @@
+"""Checks of runs that were made elsewhere, and of another table for the same runs."""
+
+from __future__ import annotations
+
+from typing import Any
+
+import numpy as np
+
+from collocus._types import Floats, Integers, as_count
+from collocus.errors import InputError
+from collocus.rules.samplers import as_table
+from collocus.rules.samples import SampleSet, labels_from, with_rows_of
+
+
+def checked_points(source: SampleSet, points: Any, strata: object) -> tuple[Floats, Integers]:
+    """Points of runs as the core reads them, with the numbers of their strata.
+
+    A run may lie outside the table, but not most runs by more than the table's own width: those are
+    surely in other units. An input that is constant in the table must have that value.
+    """
+    values = source.table_from(points, "points")
+    if len(values) == 0:
+        raise InputError("points: there are none")
+    table = np.asarray(source.values)
+    for j, name in enumerate(source.names):
+        own, low, high = values[:, j], table[:, j].min(), table[:, j].max()
+        if name in source.kinds.categories:
+            if len(foreign := np.setdiff1d(own[np.isfinite(own)], table[:, j])):
+                raise InputError(f"points: {name} = {source.kinds.decoded(name, foreign)[0]} is no category of the table")
+        elif not source.periods[j]:
+            # Single precision, and a spreadsheet's digits, are within this.
+            slack = high - low + 1e-6 * abs(high)
+            outside = (own < low - slack) | (own > high + slack)
+            if outside.mean() > (0.5 if high > low else 0):
+                raise InputError(
+                    f"points: {name} is from {own.min():g} to {own.max():g} in the runs, far outside the "
+                    f"table's {low:g} to {high:g}. Are its units the same?"
+                )
+    if (strata is None) != (source.strata is None):
+        raise InputError("strata: the runs need them if and only if the samples have them")
+    labels = [] if strata is None else labels_from(points, strata, len(values))
+    return values, source.stratum_numbers(labels)
+
+
+def check_repeats(nodes: Floats, strata: Integers | None, y: Floats) -> None:
+    """Without declared noise, runs at one point must agree."""
+    points = nodes if strata is None else np.c_[nodes, strata]
+    _, firsts, group = np.unique(points + 0.0, axis=0, return_index=True, return_inverse=True)
+    if len(firsts) == len(nodes) or len(y) != len(nodes):
+        return
+    twins = firsts[group.ravel()]
+    differs = ~np.isclose(y, y[twins], rtol=1e-13, atol=0, equal_nan=True).all(axis=1)
+    if differs.any():
+        later = int(differs.argmax())
+        raise InputError(
+            f"y: runs {twins[later]} and {later} are at the same point, but have different results. "
+            "Keep one, or declare the simulator's noise"
+        )
+
+
+def other_table(source: SampleSet, samples: object, weights: object, strata: object, seed: int, draws: int) -> SampleSet:
+    """Another table of the same inputs, with the same kinds of columns and the same strata."""
+    table = as_table(samples, as_count(draws, "draws"), seed)
+    other = with_rows_of(source, table, weights, strata)
+    old, new = np.asarray(source.values), np.asarray(other.values)
+    # No run can show how the outputs respond to an input that never varied.
+    for s in [None] if source.strata is None or other.strata is None else np.unique(other.strata):
+        before, after = (old, new) if s is None else (old[source.strata == s], new[other.strata == s])
+        for j, name in enumerate(source.names):
+            is_fixed = before[:, j].min() == before[:, j].max()
+            if not (is_fixed or name in source.kinds.categories):
+                continue
+            if len(unseen := np.setdiff1d(after[np.isfinite(after[:, j]), j], before[:, j])):
+                value = source.kinds.decoded(name, unseen)[0]
+                raise InputError(f"samples: no run has seen {name} = {value}" + f", as it was always {source.kinds.decoded(name, before[:1, j])[0]}" * is_fixed)
+    return other

@@ -58,12 +58,22 @@ class Joint:
         with warnings.catch_warnings():
             # Any number of points is unbiased, though a power of two is balanced best.
             warnings.filterwarnings("ignore", "The balance properties")
-            cube = np.vstack([qmc.Sobol(len(self.laws), bits=52, rng=generator).random(size) for size in np.diff(ends).tolist()])
+            cube = np.vstack(
+                [
+                    qmc.Sobol(len(self.laws), bits=52, rng=generator).random(size)
+                    for size in np.diff(ends).tolist()
+                ]
+            )
         # The principal axes come first, where Sobol's coordinates are most even.
         variances, axes = np.linalg.eigh(self.normal_correlation)
         root = (axes * np.sqrt(np.maximum(variances, 0)))[:, ::-1]
         levels = ndtr(ndtri(np.clip(cube, _TAIL, 1 - _TAIL)) @ root.T)
-        table = pd.DataFrame({name: _quantiles(law, u) for (name, law), u in zip(self.laws.items(), levels.T, strict=True)})
+        table = pd.DataFrame(
+            {
+                name: _quantiles(law, u)
+                for (name, law), u in zip(self.laws.items(), levels.T, strict=True)
+            }
+        )
         table.attrs[BLOCKS] = (n, SCRAMBLES)
         return table
 
@@ -74,7 +84,11 @@ def _matrix(correlation: Any, names: list[str]) -> Floats:
     matrix = np.eye(p)
     if isinstance(correlation, Mapping):
         for pair, value in correlation.items():
-            if not (isinstance(pair, tuple) and len(set(pair)) == len(pair) == 2 and set(pair) <= set(names)):
+            if not (
+                isinstance(pair, tuple)
+                and len(set(pair)) == len(pair) == 2
+                and set(pair) <= set(names)
+            ):
                 raise InputError(f"correlation: {pair!r} is not a pair of the inputs {names}")
             i, j = map(names.index, pair)
             if matrix[i, j] not in (0, value):
@@ -100,7 +114,9 @@ def _matrix(correlation: Any, names: list[str]) -> Floats:
 def _require_semidefinite(matrix: Floats, names: list[str], fault: str) -> None:
     variances, axes = np.linalg.eigh(matrix)
     if variances[0] < -_ROUNDING:
-        involved = [name for name, part in zip(names, np.abs(axes[:, 0]), strict=True) if part > 0.1]
+        involved = [
+            name for name, part in zip(names, np.abs(axes[:, 0]), strict=True) if part > 0.1
+        ]
         raise InputError(f"correlation: {fault}; those among {', '.join(involved)} conflict")
 
 
@@ -117,7 +133,9 @@ def _hermite_series(name: str, law: Any, by_rank: bool) -> Floats:
         shares = np.bincount(level, mass)
         x = (np.cumsum(shares) - shares / 2)[level]
     elif not np.isfinite(law.var() if hasattr(law, "var") else law.variance()):
-        raise InputError(f"correlation: {name} has no finite variance, so it has no linear correlation; use rank correlations")
+        raise InputError(
+            f"correlation: {name} has no finite variance, so it has no linear correlation; use rank correlations"
+        )
     x = x - mass @ x
     series, before, current = [], np.ones_like(z), z
     for degree in range(1, terms + 1):
@@ -132,7 +150,11 @@ def _normal_correlations(laws: dict[str, Any], wanted: Floats, kind: str) -> Flo
 
     names, result = list(laws), np.eye(len(laws))
     paired = np.count_nonzero(wanted, axis=0) > 1
-    series = {i: _hermite_series(name, laws[name], kind == "rank") for i, name in enumerate(names) if paired[i]}
+    series = {
+        i: _hermite_series(name, laws[name], kind == "rank")
+        for i, name in enumerate(names)
+        if paired[i]
+    }
     for i, j in zip(*np.nonzero(np.triu(wanted, 1)), strict=True):
         reached = np.polynomial.Polynomial(np.r_[0, series[i] * series[j]])
         least, most = reached(-1), reached(1)
@@ -143,11 +165,15 @@ def _normal_correlations(laws: dict[str, Any], wanted: Floats, kind: str) -> Flo
             )
         ends = {least: -1, most: 1}
         target = float(np.clip(wanted[i, j], least, most))
-        result[i, j] = result[j, i] = ends[target] if target in ends else brentq(reached - target, -1, 1)
+        result[i, j] = result[j, i] = (
+            ends[target] if target in ends else brentq(reached - target, -1, 1)
+        )
     return result
 
 
-def joint(laws: Mapping[str, Any], correlation: Any = None, *, kind: Literal["rank", "linear"] = "rank") -> Joint:
+def joint(
+    laws: Mapping[str, Any], correlation: Any = None, *, kind: Literal["rank", "linear"] = "rank"
+) -> Joint:
     """Joins marginal laws into a sampler of correlated inputs, which ``build_rule`` takes as samples.
 
     Args:
@@ -170,13 +196,17 @@ def joint(laws: Mapping[str, Any], correlation: Any = None, *, kind: Literal["ra
     if kind not in ("rank", "linear"):
         raise InputError(f"kind: expected 'rank' or 'linear', got {kind!r}")
     if not isinstance(laws, Mapping) or not laws:
-        raise InputError(f"laws: expected a dict from each input's name to its SciPy law, got {laws!r}")
+        raise InputError(
+            f"laws: expected a dict from each input's name to its SciPy law, got {laws!r}"
+        )
     named = {str(name): law for name, law in laws.items()}
     for name, law in named.items():
         try:
             median = _quantiles(law, np.array(0.5))
         except (AttributeError, TypeError):
-            raise InputError(f"laws: {name} needs a SciPy law with all its parameters, got {law!r}") from None
+            raise InputError(
+                f"laws: {name} needs a SciPy law with all its parameters, got {law!r}"
+            ) from None
         if median.ndim or not np.isfinite(median):
             raise InputError(f"laws: {name} must be the law of one number, with valid parameters")
     wanted = _matrix(correlation, list(named))

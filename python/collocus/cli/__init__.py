@@ -9,7 +9,7 @@ from typing import Annotated
 import typer
 
 import collocus
-from collocus.cli import bounds, demo, reproduce, rule, sample, study
+from collocus.cli import bounds, demo, report, reproduce, rule, sample, study
 from collocus.errors import ConvergenceError, InputError, RunError
 
 app = typer.Typer(
@@ -28,7 +28,7 @@ for _command in (
     study.run,
     study.collect,
     study.refine,
-    study.report,
+    report.report,
     demo.demo,
 ):
     app.command()(_command)

@@ -1,4 +1,4 @@
-"""``collocus init``, ``run``, ``collect``, ``refine`` and ``report``: a study from start to end."""
+"""``collocus init``, ``run``, ``collect`` and ``refine``: a study from start to end."""
 
 from __future__ import annotations
 
@@ -17,7 +17,6 @@ from typer import Argument, Option
 from collocus.cli import options as shared
 from collocus.errors import InputError, RunError
 from collocus.goals import as_goals
-from collocus.io.files import check_output
 from collocus.io.regions import is_polytope_file
 from collocus.regions import Polytope
 from collocus.rules.outputs import UNNAMED, Limits
@@ -154,7 +153,7 @@ def _dask(address: str) -> Iterator[Executor]:
         yield client.get_executor(pure=False)
 
 
-def _show(study: Study) -> None:
+def show(study: Study) -> None:
     status = study.status()
     print(status)
     if status.pending:
@@ -242,7 +241,7 @@ def init(
         samples = inputs = shared.table_inputs(data, given)
         options |= {"weights": inputs.weights, "periods": inputs.periods, "strata": inputs.strata}
         print(*inputs.summary, sep="\n")
-    _show(
+    show(
         Study.create(
             study,
             samples,
@@ -291,7 +290,7 @@ def run(
     program = _program(opened.program, command, templates, result, outputs, timeout)
     with _executor(jobs, scheduler) as executor:
         opened.run(program, executor, goal=goals, watch=_tell)
-    _show(opened)
+    show(opened)
 
 
 def collect(
@@ -319,7 +318,7 @@ def collect(
     print(f"Took {new} new result(s).")
     if edited and not tables:
         print(f"{pending.PENDING} has been edited. To take results from it, name it as a table.")
-    _show(opened)
+    show(opened)
 
 
 def refine(
@@ -375,22 +374,6 @@ def refine(
             opened.refine(extra or 0, goal)
             if run and opened.program:
                 opened.run(executor=executor)
-    _show(opened)
+    show(opened)
     if not met:
         raise RunError(f"the budget is spent, and the tolerance of {tolerance} is not met")
-
-
-def report(
-    study: Folder,
-    output: Annotated[
-        Path | None,
-        Option("--output", "-o", help="The page. By default, report.html in the study."),
-    ] = None,
-) -> None:
-    """Write a study's report as one HTML page, and its figures as JSON."""
-    opened, page = Study.open(study), output or study / "report.html"
-    for path in (page, page.with_suffix(".json")):
-        check_output(path, study / detached.JOBS)
-    opened.report(page)
-    _show(opened)
-    print(f"Wrote {page} and {page.with_suffix('.json')}")

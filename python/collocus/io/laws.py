@@ -26,7 +26,9 @@ def _law(name: str, entry: Any) -> Any:
     known = [*shapes, "loc", *(["scale"] if isinstance(family, stats.rv_continuous) else [])]
     given = {key: as_number(value, f"{name}.{key}") for key, value in entry.items() if key != "law"}
     if not set(shapes) <= set(given) <= set(known):
-        raise InputError(f"{name}: {entry['law']} takes {', '.join(known)}, of which only loc and scale can be left out; got {list(given)}")
+        raise InputError(
+            f"{name}: {entry['law']} takes {', '.join(known)}, of which only loc and scale can be left out; got {list(given)}"
+        )
     return family(**given)
 
 
@@ -34,7 +36,9 @@ def _pairs(entries: Any) -> dict[tuple[str, str], Any]:
     pairs = {}
     for entry in entries if isinstance(entries, list) else [entries]:
         if not (isinstance(entry, list) and len(entry) == 3):
-            raise InputError(f'correlations: expected entries such as ["a", "b", 0.5], got {entry!r}')
+            raise InputError(
+                f'correlations: expected entries such as ["a", "b", 0.5], got {entry!r}'
+            )
         if (pair := (str(entry[0]), str(entry[1]))) in pairs:
             raise InputError(f"correlations: {pair!r} is given twice")
         pairs[pair] = entry[2]
@@ -48,8 +52,14 @@ def read_laws(path: PathLike) -> Joint | None:
         if "laws" not in content:
             return None
         if unknown := set(content) - set(_KEYS):
-            raise InputError(f"it has the unknown key {min(unknown)!r}; the keys are {', '.join(_KEYS)}")
+            raise InputError(
+                f"it has the unknown key {min(unknown)!r}; the keys are {', '.join(_KEYS)}"
+            )
         if (version := content.get("version", VERSION)) > VERSION:
-            raise InputError(f"it has format version {version}, and this collocus reads up to {VERSION}: upgrade collocus")
+            raise InputError(
+                f"it has format version {version}, and this collocus reads up to {VERSION}: upgrade collocus"
+            )
         laws = {name: _law(name, entry) for name, entry in content["laws"].items()}
-        return joint(laws, _pairs(content.get("correlations", [])), kind=content.get("kind", "rank").lower())
+        return joint(
+            laws, _pairs(content.get("correlations", [])), kind=content.get("kind", "rank").lower()
+        )

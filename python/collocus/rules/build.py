@@ -61,7 +61,9 @@ def build_rule(
     options = choose(method, METHODS)
     k = as_count(k, "k")
     seed = 0 if rng is None and isinstance(options, Kernel) else as_seed(rng)
-    return rule_for(source_of(samples, seed, weights, periods, strata, draws, carry), k, options, seed, include)
+    return rule_for(
+        source_of(samples, seed, weights, periods, strata, draws, carry), k, options, seed, include
+    )
 
 
 def rule_for(source: SampleSet, k: int, options: Method, seed: int, include: object = ()) -> Rule:
@@ -82,14 +84,22 @@ def _including(source: SampleSet, k: int, options: Method, seed: int, include: A
         raise InputError(f"include: there is no row {max(rows)} among {len(table)}")
     if not isinstance(options, Kernel):
         raise InputError("include: only the kernel rule can be given rows")
-    if source.strata is not None and len(missed := np.setdiff1d(source.strata, source.strata[rows])):
+    if source.strata is not None and len(
+        missed := np.setdiff1d(source.strata, source.strata[rows])
+    ):
         central = rule_for(source, len(source.stratum_names), options, seed)
         rows += np.asarray(central.rows)[np.isin(np.asarray(central.strata), missed)].tolist()
     strata = np.zeros(len(rows), dtype=np.int32) if source.strata is None else source.strata[rows]
     kept = np.sort(np.unique(np.c_[table[rows], strata], axis=0, return_index=True)[1])
     if len(kept) > k:
         raise InputError(f"include: {len(kept)} rows are needed, but k is {k}")
-    given = Rule.weighed(source, None, table[rows][kept], strata[kept if source.strata is not None else []], options.noise)
+    given = Rule.weighed(
+        source,
+        None,
+        table[rows][kept],
+        strata[kept if source.strata is not None else []],
+        options.noise,
+    )
     return given.refine(k - len(kept))
 
 

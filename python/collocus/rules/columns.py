@@ -32,14 +32,20 @@ class Kinds:
         for name, dtype in frame.dtypes.items():
             plain = dtype.categories.dtype if dtype.name == "category" else dtype
             if dtype.name == "category":
-                categories[str(name)] = () if plain.kind in "biuf" else tuple(map(str, dtype.categories))
+                categories[str(name)] = (
+                    () if plain.kind in "biuf" else tuple(map(str, dtype.categories))
+                )
             if plain.kind in "iu":
                 whole.append(str(name))
         return cls(categories, tuple(whole))
 
     def encoded(self, points: Any, what: str) -> Any:
         """Named points with numbers in place of their categories. Others are left as they are."""
-        if hasattr(points, "iloc") and not is_frame(points) and any(n in points for n in self.categories):
+        if (
+            hasattr(points, "iloc")
+            and not is_frame(points)
+            and any(n in points for n in self.categories)
+        ):
             points = points.to_dict()  # One row of a frame.
         if not self.categories or not (is_frame(points) or isinstance(points, Mapping)):
             return points
@@ -55,9 +61,13 @@ class Kinds:
         labels = self.categories[name]
         if not labels:
             return np.asarray(values)
-        codes, given = pd.factorize(values if hasattr(values, "iloc") else np.ravel(np.array(values, dtype=object)))
+        codes, given = pd.factorize(
+            values if hasattr(values, "iloc") else np.ravel(np.array(values, dtype=object))
+        )
         if unknown := [repr(str(label)) for label in given if str(label) not in labels]:
-            raise InputError(f"{what}: no run has seen {name} = {listing(unknown)}; its categories are {listing(list(labels))}")
+            raise InputError(
+                f"{what}: no run has seen {name} = {listing(unknown)}; its categories are {listing(list(labels))}"
+            )
         # A gap has the code -1, and so becomes NaN, which is refused with its row.
         numbers = np.array([*(labels.index(str(label)) for label in given), np.nan])
         return numbers[codes].reshape(np.shape(values))
@@ -71,7 +81,9 @@ class Kinds:
         return values.astype(np.int64) if is_whole else values
 
 
-def split_carried(samples: Any, carry: Sequence[Any] | Mapping[str, Any]) -> tuple[Any, dict[str, Any]]:
+def split_carried(
+    samples: Any, carry: Sequence[Any] | Mapping[str, Any]
+) -> tuple[Any, dict[str, Any]]:
     """The samples without the columns that are carried along, and those columns.
 
     They are the ones that ``carry`` names or holds, and a DataFrame's dates and times. Each is kept
@@ -83,7 +95,11 @@ def split_carried(samples: Any, carry: Sequence[Any] | Mapping[str, Any]) -> tup
     if missing := [name for name in names if name not in known]:
         raise InputError(f"carry: the samples have no column named {missing[0]!r}")
     if is_frame(samples):
-        names += [name for name, dtype in samples.dtypes.items() if dtype.kind == "M" and name not in names]
+        names += [
+            name
+            for name, dtype in samples.dtypes.items()
+            if dtype.kind == "M" and name not in names
+        ]
         columns |= {str(name): samples[name] for name in names}
         samples = samples.drop(columns=names) if names else samples
     return samples, {name: _storable(values) for name, values in columns.items()}

@@ -26,7 +26,9 @@ def checked_points(source: SampleSet, points: Any, strata: object) -> tuple[Floa
         own, low, high = values[:, j], table[:, j].min(), table[:, j].max()
         if name in source.kinds.categories:
             if len(foreign := np.setdiff1d(own[np.isfinite(own)], table[:, j])):
-                raise InputError(f"points: {name} = {source.kinds.decoded(name, foreign)[0]} is no category of the table")
+                raise InputError(
+                    f"points: {name} = {source.kinds.decoded(name, foreign)[0]} is no category of the table"
+                )
         elif not source.periods[j]:
             # Single precision, and a spreadsheet's digits, are within this.
             slack = high - low + 1e-6 * abs(high)
@@ -58,19 +60,27 @@ def check_repeats(nodes: Floats, strata: Integers | None, y: Floats) -> None:
         )
 
 
-def other_table(source: SampleSet, samples: object, weights: object, strata: object, seed: int, draws: int) -> SampleSet:
+def other_table(
+    source: SampleSet, samples: object, weights: object, strata: object, seed: int, draws: int
+) -> SampleSet:
     """Another table of the same inputs, with the same kinds of columns and the same strata."""
     table = as_table(samples, as_count(draws, "draws"), seed)
     other = with_rows_of(source, table, weights, strata)
     old, new = np.asarray(source.values), np.asarray(other.values)
     # No run can show how the outputs respond to an input that never varied.
     for s in [None] if source.strata is None or other.strata is None else np.unique(other.strata):
-        before, after = (old, new) if s is None else (old[source.strata == s], new[other.strata == s])
+        before, after = (
+            (old, new) if s is None else (old[source.strata == s], new[other.strata == s])
+        )
         for j, name in enumerate(source.names):
             is_fixed = before[:, j].min() == before[:, j].max()
             if not (is_fixed or name in source.kinds.categories):
                 continue
             if len(unseen := np.setdiff1d(after[np.isfinite(after[:, j]), j], before[:, j])):
                 value = source.kinds.decoded(name, unseen)[0]
-                raise InputError(f"samples: no run has seen {name} = {value}" + f", as it was always {source.kinds.decoded(name, before[:1, j])[0]}" * is_fixed)
+                raise InputError(
+                    f"samples: no run has seen {name} = {value}"
+                    + f", as it was always {source.kinds.decoded(name, before[:1, j])[0]}"
+                    * is_fixed
+                )
     return other

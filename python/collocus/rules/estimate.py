@@ -12,7 +12,18 @@ import numpy as np
 
 from collocus import goals
 from collocus._progress import progress
-from collocus._types import Flags, Floats, Integers, Seed, Value, as_count, as_floats, as_seed, read_only, shaped
+from collocus._types import (
+    Flags,
+    Floats,
+    Integers,
+    Seed,
+    Value,
+    as_count,
+    as_floats,
+    as_seed,
+    read_only,
+    shaped,
+)
 from collocus.errors import InputError, UnsupportedWarning, listing, naming_columns
 from collocus.goals import Answer, Goal, GoalLike, Goals, as_goal, as_goals, with_error
 from collocus.rules.elsewhere import other_table
@@ -50,7 +61,9 @@ def _unseen_categories(rule: Rule, source: SampleSet) -> tuple[str, ...]:
         rows = rows if source.weights is None else rows[source.weights > 0]
         if len(unseen := np.setdiff1d(rows, rule.nodes[:, j])):
             labels = listing([str(label) for label in source.kinds.decoded(name, unseen)])
-            notes.append(f"No run has {name} = {labels}, so the outputs there are a guess. Refine the rule.")
+            notes.append(
+                f"No run has {name} = {labels}, so the outputs there are a guess. Refine the rule."
+            )
     return tuple(notes)
 
 
@@ -73,15 +86,43 @@ class Estimate:
     notes: tuple[str, ...] = ()
 
     @classmethod
-    def fit(cls, rule: Rule, source: SampleSet, y: Floats, layout: Layout, limits: Limits, cheap: Estimate | None = None) -> Estimate:
+    def fit(
+        cls,
+        rule: Rule,
+        source: SampleSet,
+        y: Floats,
+        layout: Layout,
+        limits: Limits,
+        cheap: Estimate | None = None,
+    ) -> Estimate:
         """Learns the surrogates of ``y``, which has a row for each node and is not copied."""
         if cheap is not None and not isinstance(cheap, Estimate):
-            raise InputError(f"cheap: expected the Estimate of the cheap model's runs, got {cheap!r}")
-        helper = None if cheap is None else cheap.surrogates.each_alone(cheap.columns[layout.matching(cheap.layout)])
+            raise InputError(
+                f"cheap: expected the Estimate of the cheap model's runs, got {cheap!r}"
+            )
+        helper = (
+            None
+            if cheap is None
+            else cheap.surrogates.each_alone(cheap.columns[layout.matching(cheap.layout)])
+        )
         surrogates = Surrogates(rule, source, y, layout.limits(limits), layout.widths, helper)
-        return cls(surrogates, source, layout, np.arange(layout.size), notes=_unseen_categories(rule, source))
+        return cls(
+            surrogates,
+            source,
+            layout,
+            np.arange(layout.size),
+            notes=_unseen_categories(rule, source),
+        )
 
-    def on(self, samples: object, *, weights: object = None, strata: object = None, rng: Seed = 0, draws: int = 100_000) -> Estimate:
+    def on(
+        self,
+        samples: object,
+        *,
+        weights: object = None,
+        strata: object = None,
+        rng: Seed = 0,
+        draws: int = 100_000,
+    ) -> Estimate:
         """Answers for another table from the same runs, such as a second site or a changed law.
 
         The intervals widen where the new rows lie beyond the runs, and ``refine`` adds runs there.

@@ -26,10 +26,10 @@ from collocus._types import (
 from collocus.errors import UnsupportedWarning, naming_columns
 from collocus.rules import storage
 from collocus.rules.elsewhere import check_repeats, checked_points
-from collocus.rules.samplers import source_of
 from collocus.rules.estimate import Estimate
 from collocus.rules.fidelity import Preview
 from collocus.rules.outputs import Limits, output_columns
+from collocus.rules.samplers import source_of
 from collocus.rules.samples import SampleSet
 
 if TYPE_CHECKING:
@@ -98,14 +98,25 @@ class Rule:
         return replace(rule, some_rows=_core.source_rows(source, rule))
 
     @classmethod
-    def weighed(cls, source: SampleSet, old: Rule | None, points: Floats, strata: Integers, noise: float) -> Rule:
+    def weighed(
+        cls, source: SampleSet, old: Rule | None, points: Floats, strata: Integers, noise: float
+    ) -> Rule:
         """The nodes of any ``old`` rule and then ``points``, weighed to stand for ``source``."""
         with naming_columns(source.names), progress() as report:
             found = _core.with_runs(source, old, points, strata, noise, report)
         return cls.built(found, "kernel", source, noise, warn=False)
 
     @classmethod
-    def from_runs(cls, points: object, samples: object, *, point_strata: object = None, noise: float = 0.0, rng: Seed = 0, **options: Any) -> Rule:
+    def from_runs(
+        cls,
+        points: object,
+        samples: object,
+        *,
+        point_strata: object = None,
+        noise: float = 0.0,
+        rng: Seed = 0,
+        **options: Any,
+    ) -> Rule:
         """A rule from runs that were made elsewhere, on or off the table's rows.
 
         Every run informs the surrogate, even one whose weight is zero, and ``refine`` fills the gaps.
@@ -127,9 +138,15 @@ class Rule:
                 units must differ.
         """
         source = source_of(samples, as_seed(rng), **options)
-        if point_strata is None and isinstance(column := options.get("strata"), str) and column in getattr(points, "columns", ()):
+        if (
+            point_strata is None
+            and isinstance(column := options.get("strata"), str)
+            and column in getattr(points, "columns", ())
+        ):
             point_strata = column
-        return cls.weighed(source, None, *checked_points(source, points, point_strata), as_number(noise, "noise"))
+        return cls.weighed(
+            source, None, *checked_points(source, points, point_strata), as_number(noise, "noise")
+        )
 
     def __len__(self) -> int:
         return len(self.weights)
@@ -163,7 +180,14 @@ class Rule:
             _core.moment(self.weights, values, as_number(q, "q"), bool(central)), layout.shape
         )
 
-    def estimate(self, y: object, limits: Limits = None, *, cheap: Estimate | None = None, samples: object = None) -> Estimate:
+    def estimate(
+        self,
+        y: object,
+        limits: Limits = None,
+        *,
+        cheap: Estimate | None = None,
+        samples: object = None,
+    ) -> Estimate:
         """Learns a surrogate of each output, from which every goal gets a value and an interval.
 
         Args:
@@ -184,7 +208,9 @@ class Rule:
         values, layout = output_columns(y)
         if not self.noise and not self.exact:
             check_repeats(self.nodes, self.strata, values)
-        found = Estimate.fit(self, self.source.with_values(samples), values.copy(), layout, limits, cheap)
+        found = Estimate.fit(
+            self, self.source.with_values(samples), values.copy(), layout, limits, cheap
+        )
         for note in found.notes:
             warnings.warn(note, UnsupportedWarning, stacklevel=2)
         return found
@@ -269,8 +295,16 @@ class Rule:
     def labels_at(self, positions: Iterable[int]) -> list[dict[str, object]]:
         """For each of some nodes, its text categories and carried values, by name."""
         kinds = self.source.kinds
-        columns = {name: kinds.decoded(name, self.nodes[:, self.names.index(name)]) for name, labels in kinds.categories.items() if labels}
-        columns |= {name: np.asarray(values).tolist() for name, values in self._origins().items() if name in self.source.carried}
+        columns = {
+            name: kinds.decoded(name, self.nodes[:, self.names.index(name)])
+            for name, labels in kinds.categories.items()
+            if labels
+        }
+        columns |= {
+            name: np.asarray(values).tolist()
+            for name, values in self._origins().items()
+            if name in self.source.carried
+        }
         return [{name: values[i] for name, values in columns.items()} for i in positions]
 
     def to_frame(self) -> pd.DataFrame:

@@ -61,6 +61,16 @@ def as_table(samples: object, n: int, seed: int) -> object:
     return _Named(points, tuple(map(str, samples)))
 
 
-def source_of(samples: object, seed: int, weights: object = None, periods: Periods = None, strata: object = None, draws: int = 100_000, carry: object = ()) -> SampleSet:
+def source_of(
+    samples: object,
+    seed: int,
+    weights: object = None,
+    periods: Periods = None,
+    strata: object = None,
+    draws: int = 100_000,
+    carry: object = (),
+) -> SampleSet:
     """The samples as the core reads them, from the arguments of ``build_rule``."""
-    return sample_set(as_table(samples, as_count(draws, "draws"), seed), weights, periods, strata, carry)
+    return sample_set(
+        as_table(samples, as_count(draws, "draws"), seed), weights, periods, strata, carry
+    )

@@ -130,7 +130,10 @@ def _row_weights(weights: object) -> Floats:
 def _with_origin(source: SampleSet, samples: Any) -> SampleSet:
     """Adds what a file's reader or a sampler says of where the rows came from."""
     n = len(np.asarray(source.values))
-    carried = {**source.carried, **split_carried(None, getattr(samples, "carried", {}) if not is_frame(samples) else {})[1]}
+    carried = {
+        **source.carried,
+        **split_carried(None, getattr(samples, "carried", {}) if not is_frame(samples) else {})[1],
+    }
     if short := [name for name, values in carried.items() if len(values) != n]:
         raise InputError(f"carry: {short[0]!r} needs a value for each of the {n} rows")
     rows, blocks = samples.attrs.get(BLOCKS, (0, 0)) if is_frame(samples) else (0, 0)
@@ -160,13 +163,17 @@ def with_rows_of(source: SampleSet, samples: Any, weights: object, strata: objec
         source,
         values=values,
         weights=None if weights is None else _row_weights(weights),
-        strata=None if strata is None else source.stratum_numbers(labels_from(samples, strata, len(values))),
+        strata=None
+        if strata is None
+        else source.stratum_numbers(labels_from(samples, strata, len(values))),
         carried=split_carried(None, {name: samples[name] for name in kept})[1],
     )
     return _with_origin(other, samples)
 
 
-def sample_set(samples: Any, weights: object, periods: Periods, strata: object, carry: Any = ()) -> SampleSet:
+def sample_set(
+    samples: Any, weights: object, periods: Periods, strata: object, carry: Any = ()
+) -> SampleSet:
     """Gathers the arguments of ``build_rule``. The core checks the values."""
     if hasattr(samples, "to_frame") and getattr(samples, "name", None) is not None:
         samples = samples.to_frame()
@@ -182,14 +189,18 @@ def sample_set(samples: Any, weights: object, periods: Periods, strata: object, 
 
         samples = pd.DataFrame(samples)
     given = samples
-    samples, carried = split_carried(samples, carry if isinstance(carry, Mapping) else as_list(carry))
+    samples, carried = split_carried(
+        samples, carry if isinstance(carry, Mapping) else as_list(carry)
+    )
     kinds = Kinds.of(samples) if is_frame(samples) else getattr(samples, "kinds", Kinds())
     values, names = values_and_names(kinds.encoded(samples, "samples"), "samples")
     values = _as_table(values, "samples")
     names = checked_names(
         names or default_names(values.shape[1]), values.shape[1], "the samples' names"
     )
-    result = _with_origin(SampleSet(values, names, _period_list(periods, names), kinds=kinds, carried=carried), given)
+    result = _with_origin(
+        SampleSet(values, names, _period_list(periods, names), kinds=kinds, carried=carried), given
+    )
     if weights is not None:
         result = replace(result, weights=_row_weights(weights))
     if strata is not None:

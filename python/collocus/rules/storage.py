@@ -26,9 +26,18 @@ def save(rule: dict[str, Any], path: PathLike | BinaryIO) -> None:
     header = {"format": FORMAT, "version": VERSION}
     header |= {key: rule[key] for key in _SCALARS}
     header |= {key: getattr(source, key) for key in _SOURCE_LISTS}
-    header |= {"categories": dict(source.kinds.categories), "whole": source.kinds.whole, "carried": list(source.carried), "blocks": source.blocks}
+    header |= {
+        "categories": dict(source.kinds.categories),
+        "whole": source.kinds.whole,
+        "carried": list(source.carried),
+        "blocks": source.blocks,
+    }
     arrays = {key: rule[key] for key in _ARRAYS}
-    arrays |= {"row_weights": source.weights, "row_strata": source.strata, "row_lines": source.lines}
+    arrays |= {
+        "row_weights": source.weights,
+        "row_strata": source.strata,
+        "row_lines": source.lines,
+    }
     arrays |= {f"carried_{j}": values for j, values in enumerate(source.carried.values())}
     present = {key: array for key, array in arrays.items() if array is not None}
     with replacing(path) as file:
@@ -64,8 +73,13 @@ def load(path: PathLike | BinaryIO) -> dict[str, Any]:
             weights=archive.get("row_weights"),
             strata=archive.get("row_strata"),
             # Version 1 had none of these, and its columns were all real or angles.
-            kinds=Kinds({name: tuple(labels) for name, labels in header.get("categories", {}).items()}, tuple(header.get("whole", ()))),
-            carried={name: archive[f"carried_{j}"] for j, name in enumerate(header.get("carried", ()))},
+            kinds=Kinds(
+                {name: tuple(labels) for name, labels in header.get("categories", {}).items()},
+                tuple(header.get("whole", ())),
+            ),
+            carried={
+                name: archive[f"carried_{j}"] for j, name in enumerate(header.get("carried", ()))
+            },
             lines=archive.get("row_lines"),
             blocks=header.get("blocks", 0),
             **{key: tuple(header[key]) for key in _SOURCE_LISTS},

@@ -34,7 +34,13 @@ class Surrogates:
     """Learned once. A pickle holds what was learned as plain numbers, and names no compiled type."""
 
     def __init__(
-        self, rule: Rule, source: SampleSet, outputs: Floats, limits: Floats, widths: list[int], cheap: Surrogates | None = None
+        self,
+        rule: Rule,
+        source: SampleSet,
+        outputs: Floats,
+        limits: Floats,
+        widths: list[int],
+        cheap: Surrogates | None = None,
     ) -> None:
         self.rule, self.source, self.limits, self.widths = rule, source, limits, widths
         self.outputs, self.cheap = read_only(outputs), cheap
@@ -50,7 +56,14 @@ class Surrogates:
     def fit(self) -> _core.Fit:
         with naming_columns(self.source.names), progress() as report:
             return _core.Fit(
-                self.source, self.rule, self.outputs, self.limits, self.widths, self.cheap and self.cheap.fit, self._state, report
+                self.source,
+                self.rule,
+                self.outputs,
+                self.limits,
+                self.widths,
+                self.cheap and self.cheap.fit,
+                self._state,
+                report,
             )
 
     @cached_property
@@ -61,10 +74,18 @@ class Surrogates:
     def each_alone(self, columns: Integers) -> Surrogates:
         """These columns, each fitted alone, as the helpers of a dearer simulator must be."""
         if len(columns) > MOST_WITH_CHEAP:
-            raise InputError(f"cheap: {len(columns)} values are above the limit of {MOST_WITH_CHEAP} for a cheap model")
+            raise InputError(
+                f"cheap: {len(columns)} values are above the limit of {MOST_WITH_CHEAP} for a cheap model"
+            )
         if max(self.widths) == 1 and np.array_equal(columns, np.arange(self.outputs.shape[1])):
             return self
-        return Surrogates(self.rule, self.source, self.outputs[:, columns], self.limits[columns], [1] * len(columns))
+        return Surrogates(
+            self.rule,
+            self.source,
+            self.outputs[:, columns],
+            self.limits[columns],
+            [1] * len(columns),
+        )
 
     def answers(self, source: SampleSet, goals: Floats, trust_constants: bool) -> Floats:
         """For each row of ``goals``: its value, its interval's ends, and 1 if it is supported."""

@@ -19,7 +19,6 @@ from collocus.goals import with_error
 from collocus.io.files import replacing
 from collocus.plot.canvas import ACCENT, SECOND
 from collocus.rules import Estimate
-from collocus.study.store import Store
 from collocus.study.summary import DETAILED, summary
 
 _MOST_FAILURES = 100
@@ -81,10 +80,12 @@ def _pictures(estimate: Estimate, figures: dict[str, Any]) -> dict[str, dict[str
     return pictures
 
 
-def write_report(estimate: Estimate, store: Store, path: Path) -> dict[str, Any]:
+def write_report(study: Any, path: Path, goals: Any, title: Any, units: Any) -> dict[str, Any]:
     if path.suffix.lower() not in (".html", ".htm"):
         raise InputError(f"cannot write {path}: a report's name ends in .html")
-    figures = summary(estimate, store)
+    estimate = study.estimate(warn=False)
+    with study.reading() as store:
+        figures = summary(estimate, store)
     environment = Environment(autoescape=True, undefined=StrictUndefined, trim_blocks=True)
     environment.filters["number"] = lambda value: "unknown" if value is None else f"{value:.4g}"
     page = environment.from_string(

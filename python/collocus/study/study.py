@@ -24,9 +24,9 @@ from collocus.goals import Goal, Goals, Mean, PowerMean, as_goals
 from collocus.regions import FeasibleSet, Polytope, sample
 from collocus.rules import Estimate, Rule
 from collocus.rules.build import rule_for
-from collocus.rules.samplers import source_of
 from collocus.rules.methods import METHODS
 from collocus.rules.outputs import UNNAMED, Layout, Limits
+from collocus.rules.samplers import source_of
 from collocus.study import detached, pending, spool
 from collocus.study.driver import Runner, adopt_program, replace_failed, run_all
 from collocus.study.failures import clustering
@@ -401,10 +401,36 @@ class Study:
             warnings.warn(warning, UnsupportedWarning, stacklevel=2)
         return estimate
 
-    def report(self, path: PathLike) -> dict[str, Any]:
-        """Writes a self-contained HTML page, and beside it the figures as JSON, which it
-        returns."""
+    @property
+    def about(self) -> dict[str, Any]:
+        """What ``describe`` has stored."""
+        with self.reading() as store:
+            return dict(store.get("about") or {})
+
+    def describe(self, **facts: object) -> None:
+        """Stores facts for the report, such as ``title`` and ``units``, in place of earlier ones."""
+        with self._writing() as store, store.db:
+            store.set("about", (store.get("about") or {}) | facts)
+
+    def report(
+        self,
+        path: PathLike,
+        *,
+        goal: Goals = None,
+        title: str | None = None,
+        units: Mapping[str, str] | None = None,
+    ) -> dict[str, Any]:
+        """Writes a self-contained HTML page, and beside it the figures as JSON.
+
+        Args:
+            path: The page.
+            goal: The questions to answer first. By default, the study's stored goals.
+            title: The page's title, which is stored.
+            units: Each input's or output's unit by name, which are stored.
+
+        Returns:
+            The figures, as the JSON has them.
+        """
         from collocus.study.report import write_report
 
-        with self.reading() as store:
-            return write_report(self.estimate(warn=False), store, Path(path))
+        return write_report(self, Path(path), as_goals(goal), title, units)

@@ -67,7 +67,9 @@ LAYERS = [
     ["cli", "__main__"],
     ["reproduce"],
     ["study", "comparison"],
+    ["report"],
     ["plot", "grids"],
+    ["summaries"],
     ["rules", "regions"],
 ]
 

@@ -1,0 +1,1 @@
+"""Reports: one HTML page that needs nothing else, and its figures as JSON."""

@@ -2,13 +2,18 @@
 
 import warnings
 from dataclasses import dataclass, field
+from functools import cached_property
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
 from scipy import stats
 
+from collocus import goals
+
 SIMULATORS = Path(__file__).resolve().parents[2] / "shared" / "data" / "simulators"
+TABLES = ("wind", "solar", "ignition", "fatigue")
+GOALS = ("mean", "std", "median", "q99", "exceedance", "max", "min")
 FREE_DIMENSION = 5  # For the models that take any number of inputs.
 FLOOR, CAP = 1e-5, 30  # Of an error in standard deviations, and of one model's gain.
 
@@ -21,6 +26,16 @@ class Case:
     x: np.ndarray
     y: np.ndarray
     options: dict = field(default_factory=dict)
+
+    @cached_property
+    def _rows(self):
+        return {point.tobytes(): i for i, point in enumerate(self.x)}
+
+    def __call__(self, point):
+        return self.y[self._rows[np.asarray(point).tobytes()]]
+
+    def at(self, nodes):
+        return np.array([self(node) for node in nodes])
 
 
 def model(name):
@@ -110,6 +125,29 @@ def errors(case, mean, predicted, quantile):
         quantile - np.quantile(case.y, 0.99, method="inverted_cdf"),
     )
     return np.maximum(np.abs(misses) / case.y.std(), FLOOR)
+
+
+def truths(case):
+    """Each of GOALS with its true value. The threshold is one that a twentieth of the rows pass."""
+    median, threshold, top = np.quantile(case.y, [0.5, 0.95, 0.99], method="inverted_cdf")
+    return {
+        goals.Mean(): case.y.mean(),
+        goals.Std(): case.y.std(),
+        goals.Quantile(0.5): median,
+        goals.Quantile(0.99): top,
+        goals.Exceedance(threshold): np.mean(case.y > threshold),
+        goals.Maximum(): case.y.max(),
+        goals.Minimum(): case.y.min(),
+    }
+
+
+def holds(answer, truth):
+    rounding = 1e-12 * abs(truth)  # Of the sum that gave the truth.
+    return answer.low - rounding <= truth <= answer.high + rounding
+
+
+def held(case, estimate):
+    return [holds(estimate.of(goal), truth) for goal, truth in truths(case).items()]
 
 
 def peer_errors(case, k, seed):

@@ -52,6 +52,10 @@ RowMatrix answer_goals(const Fit& fit, py::handle set, bool other, View goals, b
 
 void bind_estimate(py::module_& m) {
   m.def("knob", [](int i, double v) { if (i == 60) detail::rule_knob = v; detail::knobs[i] = v; });  // KNOB
+  m.def("series_error", [](View values, Index blocks) {
+    detail::require(values.rows() > 1, "values: expected two or more");
+    return detail::series_error(values.rows(), blocks, [&](Index i) { return values(i); });
+  });
   py::class_<Fit, std::shared_ptr<Fit>>(m, "Fit", py::module_local())
       .def(py::init(&make_fit))
       .def_readonly("noise", &Fit::noise)
@@ -63,6 +67,10 @@ void bind_estimate(py::module_& m) {
       .def("state", [](const Fit& fit) {
         const std::vector<double> state = detail::state_of(fit);
         return Vector(Eigen::Map<const Vector>(state.data(), detail::length(state)));
+      })
+      .def("left_out", &left_out)
+      .def("predict_range", [](const Fit& fit, View x, const Labels& strata, Index output, py::handle report) {
+        return without_gil([&] { return predict_range(fit, x, output, strata, progress_from(report)); });
       })
       .def("answers", &answer_goals)
       .def("refine", [](const Fit& fit, py::handle set, bool other, Index extra, View goals, py::handle report) {

@@ -295,4 +295,31 @@ inline Answer answer(const Fit& fit, const Samples& samples, const Goal& goal, c
   return answers(fit, samples, {goal}, options)[0];
 }
 
+/// A 95% interval of one output at each of some points (down), with its low end first (across). It
+/// allows for the simulator's noise. The points' strata are needed if the samples have any.
+inline Matrix predict_range(const Fit& fit, const View& points, Index output, const Labels& strata = {}, const Progress& progress = {}) {
+  using namespace detail;
+  constexpr Index at_once = 2'048;  // Keeps the draws within a few megabytes for each component.
+  const ProgressScope scope(progress);
+  const Table all = table_of_points(*fit.runs, points, strata);
+  const Block& block = fit.blocks[fit.block_of(chosen_outputs(fit, {output})[0])];
+  const Limits& limits = fit.limits[output];
+  const double residual = 2 * block.components.residual[output - block.first];
+  Matrix ends(points.rows(), 2);
+  for (Index first = 0; first < all.size(); first += at_once) {
+    report("running the surrogate", first, all.size());
+    const Index count = std::min(at_once, all.size() - first);
+    const Table table = all.take(first_labels(count).array() + static_cast<Label>(first), Vector::Ones(count));
+    const Vector values = output_from(fit, output, forecast_draws(*fit.runs, block, table, {}));
+    const Matrix draws = values.reshaped(count, values.size() / count);
+    for (Index i = 0; i < count; ++i) {
+      const auto informed = [&](const Emulator& part) { return part[table.stratum(static_cast<Label>(i))].informed; };
+      const Answer found = middle_of(draws.row(i));
+      const double more = std::all_of(block.parts.begin(), block.parts.end(), informed) ? residual : std::numeric_limits<double>::infinity();
+      ends.row(table.rows[i]) << std::max(found.low - more, limits.low), std::min(found.high + more, limits.high);
+    }
+  }
+  return ends;
+}
+
 }  // namespace collocus

@@ -184,6 +184,20 @@ inline void learn_blocks(Fit& fit) {
   });
 }
 
+/// For each node (down) and each of a block's components (across), figure(surrogate, its outputs).
+/// A node that no surrogate is conditioned on gets `otherwise`.
+template <class Figure>
+Matrix at_runs(const Runs& runs, const Block& block, double otherwise, const Figure& figure) {
+  Matrix values = Matrix::Constant(runs.size(), length(block.parts), otherwise);
+  for (Index c = 0; c < values.cols(); ++c) {
+    for (Index s = 0; s < length(runs.strata); ++s) {
+      const Labels& fitted = runs.strata[s].fitted;
+      values(fitted, c) = figure(block.parts[c][s], Vector(block.components.scores(fitted, c)));
+    }
+  }
+  return values;
+}
+
 /// Sets the figures that say how well each output is fitted.
 inline void assess(Fit& fit) {
   const Runs& runs = *fit.runs;
@@ -197,15 +211,8 @@ inline void assess(Fit& fit) {
   for (const Block& block : fit.blocks) {
     poll();
     const Components& components = block.components;
-    Matrix misses = Matrix::Zero(runs.size(), length(block.parts));
-    Matrix noises = misses;
-    for (Index c = 0; c < misses.cols(); ++c) {
-      for (Index s = 0; s < length(runs.strata); ++s) {
-        const Labels& fitted = runs.strata[s].fitted;
-        misses(fitted, c) = block.parts[c][s].misses(components.scores(fitted, c));
-        noises(fitted, c) = block.parts[c][s].noise(fitted.size());
-      }
-    }
+    const Matrix misses = at_runs(runs, block, 0, [](const Surrogate& part, const Vector& y) { return part.misses(y); });
+    const Matrix noises = at_runs(runs, block, 0, [](const Surrogate& part, const Vector& y) { return part.noise(y.size()); });
     const Vector noise = (root.asDiagonal() * noises).colwise().stableNorm();
     for (Index j = 0; j < block.width(); ++j) {
       const Index output = block.first + j;

@@ -6,6 +6,7 @@
 #include <collocus/data/table.hpp>
 #include <collocus/estimate/fit.hpp>
 #include <collocus/surrogate/posterior.hpp>
+#include <limits>
 #include <map>
 #include <numeric>
 #include <utility>
@@ -165,6 +166,23 @@ inline Matrix predict(const Fit& fit, const View& points, const Labels& strata =
   for_each_block("running the surrogate", fit, outputs, [&](const Block& block, const std::vector<Index>& own) {
     const Matrix parts = forecast(*fit.runs, block, table);
     parallel_for(length(own), [&](Index i) { result(table.rows, own[i]) = output_from(fit, outputs[own[i]], parts); });
+  });
+  return result;
+}
+
+/// Each run (down) as the other runs predict it, for the listed outputs or else all (across). NaN
+/// stands for a run that is beyond the number that a surrogate is conditioned on.
+inline Matrix left_out(const Fit& fit, const std::vector<Index>& listed = {}) {
+  using namespace detail;
+  const std::vector<Index> outputs = chosen_outputs(fit, listed);
+  const double none = std::numeric_limits<double>::quiet_NaN();
+  Matrix result(fit.runs->size(), length(outputs));
+  for_each_block("running the surrogate", fit, outputs, [&](const Block& block, const std::vector<Index>& own) {
+    const Matrix parts = at_runs(*fit.runs, block, none, [](const Surrogate& part, const Vector& y) -> Array { return y.array() - part.misses(y); });
+    for (const Index place : own) {
+      const Index j = outputs[place] - block.first;
+      result.col(place) = (parts * block.components.loadings.col(j)).array() + block.components.centre[j];
+    }
   });
   return result;
 }

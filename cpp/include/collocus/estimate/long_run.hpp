@@ -131,4 +131,23 @@ inline double long_run_error(Vector series) {
   return size * std::sqrt(spectrum.at_zero);
 }
 
+/// The standard error of the mean of value(0), ..., value(n - 1), where n is 2 or more. They are a
+/// time series, unless they come in two or more independent `blocks`.
+template <class Value>
+double series_error(Index n, Index blocks, const Value& value) {
+  constexpr Index most_batches = 1'024;  // Their means keep every slow change.
+  const Index batches = std::min(n, blocks > 0 ? blocks : most_batches);
+  const double first = value(0);
+  // A value that two batches share is split between them, so that each is exactly as long.
+  Vector means = Vector::Zero(batches + 1);
+  for (Index i = 0; i < n; ++i) {
+    const double x = value(i) - first;
+    const Index batch = i * batches / n;
+    const Index inside = std::min(batches, ((batch + 1) * n) - (i * batches));
+    means[batch] += x * (real(inside) / real(n));
+    means[batch + 1] += x * (real(batches - inside) / real(n));
+  }
+  return blocks > 0 ? independent_error(means.head(batches)) : long_run_error(means.head(batches));
+}
+
 }  // namespace collocus::detail

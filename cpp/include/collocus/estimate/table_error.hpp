@@ -15,19 +15,9 @@ namespace detail {
 /// samples in their own order.
 inline double error_over_rows(const Vector& values, const Samples& samples,
                               const EmpiricalMeasure& measure, const Table& table, Index blocks) {
-  constexpr Index most_batches = 1'024;  // Their means keep every slow change.
-  const Index n = samples.values.rows();
-  const Index batches = std::min(n, blocks > 0 ? blocks : most_batches);
-  // A row that two batches share is split between them, so that each is exactly as long.
-  Vector means = Vector::Zero(batches + 1);
-  for (Index i = 0; i < n; ++i) {
-    const double value = values[table.starts[stratum_of(samples.strata, i)] + measure.member[i]] - values[0];
-    const Index batch = i * batches / n;
-    const Index inside = std::min(batches, ((batch + 1) * n) - (i * batches));
-    means[batch] += value * (real(inside) / real(n));
-    means[batch + 1] += value * (real(batches - inside) / real(n));
-  }
-  return blocks > 0 ? independent_error(means.head(batches)) : long_run_error(means.head(batches));
+  return series_error(samples.values.rows(), blocks, [&](Index i) {
+    return values[table.starts[stratum_of(samples.strata, i)] + measure.member[i]];
+  });
 }
 
 /// Adds what the surrogate misses to the `error` of its prediction. Nothing shows how long those

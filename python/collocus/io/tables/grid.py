@@ -150,7 +150,8 @@ def sheet_grid(file: BinaryIO, layout: Layout) -> Grid:
     sheets = {}
     for name in [layout.sheet] if layout.sheet else book.sheet_names:
         sheet = book.get_sheet_by_name(name, load_merged_cells=False)
-        if cells := sheet.to_python(skip_empty_area=False):
+        # Among samples, a cell such as #DIV/0! is a gap. Among results, it is a failed run.
+        if cells := sheet.to_python(skip_empty_area=False, preserve_errors=not layout.totals):
             sheets[name] = [list(map(_cell_text, row)) for row in cells]
     tables = [
         name

@@ -73,7 +73,9 @@ def _typed_column(name: str, array: Any, is_extension: bool = False) -> Column:
     named = not name.startswith("__index_level_")
     stored = str(array.type.value_type if pa.types.is_dictionary(array.type) else array.type)
     if re.match("u?int|(half)?float|double|decimal|bool|null", stored) and not is_extension:
-        return Column(name, floats(array), np.zeros(len(array), dtype=bool), named=named)
+        # Only as text can a null, which is blank, be told from NaN.
+        text = pc.fill_null(pc.cast(array, pa.string()), "") if array.null_count else None
+        return Column(name, floats(array), np.zeros(len(array), dtype=bool), text, named=named)
     try:
         cells = pc.fill_null(pc.cast(array, pa.string()), "")
     except (pa.ArrowInvalid, pa.ArrowNotImplementedError):  # It has no form as text.
@@ -114,6 +116,11 @@ def _read_text(file: BinaryIO, suffix: str) -> str:
     raise InputError(f"text is limited to {MAX_TEXT_BYTES:,} bytes; save it as Parquet or .npy")
 
 
+def parse_table(text: str, layout: Layout) -> Table:
+    """The table in text, such as the part of a program's log that holds one."""
+    return _from_grid(text_grid(text, layout), layout)
+
+
 def read_table(path: PathLike, layout: Layout | None = None) -> Table:
     """Reads a table as people save it: with titles, units, notes, gaps and any common separator.
 
@@ -136,7 +143,7 @@ def read_table(path: PathLike, layout: Layout | None = None) -> Table:
         if suffix in WORKBOOKS:
             return _from_grid(sheet_grid(file, layout), layout)
         if suffix not in (".parquet", ".pq", ".npy"):
-            return _from_grid(text_grid(_read_text(file, suffix), layout), layout)
+            return parse_table(_read_text(file, suffix), layout)
         if layout.skip:
             raise InputError("--skip is for text and workbooks; this format has no preamble")
         columns = _read_npy(file) if suffix == ".npy" else _read_parquet(file)

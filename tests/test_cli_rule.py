@@ -24,8 +24,8 @@ def test_the_hindcast_gives_the_same_rule_as_python(cli, data):
     rule = co.build_rule(table, 50, rng=0)
     assert status == 0
     assert "Left out (dates): time(YYYY-MM-DD-HH)" in out
-    assert list(nodes()) == ["id", "weight", *table]
-    assert_array_equal(nodes().iloc[:, 1:], np.column_stack([rule.weights, rule.nodes]))
+    assert list(nodes()) == ["id", "weight", *table, "source_row"]
+    assert_array_equal(nodes().iloc[:, 1:], np.c_[rule.weights, rule.nodes, rule.rows + 2])
     assert_array_equal(co.Rule.load("rule.npz").nodes, rule.nodes)
 
 
@@ -62,7 +62,7 @@ def test_a_scatter_table_with_chosen_columns(cli):
     Path("t.csv").write_text("Hs,Tz,=SUM(A1),hours\n1,4,7,30\n2,5,8,10\n3,6,9,0\n")
     status, out, err = cli("rule", "t.csv", "-k", 5, "-c", "=SUM(A1),hs", "--weights", "hours")
     assert status == 0
-    assert out == "id,weight,'=SUM(A1),Hs\n0,0.75,7,1\n1,0.25,8,2\n"
+    assert out == "id,weight,'=SUM(A1),Hs,source_row\n0,0.75,7,1,2\n1,0.25,8,2,3\n"
     assert "exact" in err
 
 

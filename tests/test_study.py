@@ -58,8 +58,8 @@ def test_a_study_resumes_moves_and_matches_propagate(study, tmp_path):
     found, direct = moved.estimate(), co.build_rule(X, 30)
     assert (
         found.mean
-        == co.propagate(model, X, 30).mean
-        == pytest.approx(direct.mean(model(direct.nodes)))
+        == co.propagate(model, X, 30, rounds=1).mean
+        == direct.estimate(model(direct.nodes)).mean
     )
     assert abs(found.mean - TRUTH) < found.error
 
@@ -131,9 +131,13 @@ def test_a_broken_model_stops_early_and_loses_nothing(study):
 
 
 def test_refining_until_a_tolerance(study):
-    assert not study.refine_until(1e-9, 36, model)
-    assert study.refine_until(1e-5, 300, model)
-    assert abs(study.estimate().mean - TRUTH) < study.estimate().error <= 1e-5 * TRUTH
+    def wavy(x):  # The surrogate would learn the usual model exactly.
+        return model(x) + np.sin(6 * x[..., 0] * x[..., 1])
+
+    assert not study.refine_until(1e-9, 36, wavy)
+    assert study.refine_until(1e-4, 300, wavy)
+    truth = wavy(X).mean()
+    assert abs(study.estimate().mean - truth) < study.estimate().error <= 1e-4 * truth
     assert study.status().finished == study.status().nodes < 300
 
 
@@ -188,7 +192,7 @@ def test_studies_that_cannot_be_made_or_opened(study, tmp_path):
     with pytest.raises(co.InputError, match="new or empty"):
         co.Study.create(tmp_path, X, 5)
     with closing(sqlite3.connect(study.folder / "study.sqlite")) as db:
-        db.execute("PRAGMA user_version = 2")
+        db.execute("PRAGMA user_version = 3")
     with pytest.raises(co.InputError, match="upgrade"):
         co.Study.open(study.folder)
     (study.folder / "study.sqlite").write_bytes(b"damaged" * 999)
@@ -279,7 +283,7 @@ def test_quick_results_outlive_a_kill_before_their_commit(study):
     calls = []
     study.run(lambda x: calls.append(x) or model(x))
     assert len(calls) == 19
-    assert study.estimate().mean == co.propagate(model, X, 30).mean
+    assert study.estimate().mean == co.propagate(model, X, 30, rounds=1).mean
     assert not (study.folder / "results.spool").exists()
 
 

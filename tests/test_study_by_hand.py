@@ -79,6 +79,7 @@ def test_a_node_can_be_declared_failed_again_after_a_pardon(cli, study):
 )
 def test_options_that_cannot_apply_are_refused(cli, study, arguments, message):
     study.collect({0: 1.0})
+    Path("set.toml").write_text("[prior]\na = [0, 1]\n")
     status, _, errors = cli(*arguments)
     assert status == 2
     assert message in errors

@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING, Any, Literal
 import numpy as np
 
 from collocus._points import is_frame
-from collocus._types import Floats, Seed, as_count, as_floats, as_number, as_seed
+from collocus._types import Floats, Integers, Seed, as_count, as_floats, as_number, as_seed
 from collocus.errors import InputError
 
 if TYPE_CHECKING:
@@ -21,7 +21,7 @@ SCRAMBLES = 16
 """Independent scrambles in one table. Their spread gives the table's error to within a fifth."""
 
 BLOCKS = "collocus independent blocks"
-"""The key in a DataFrame's ``attrs`` for the numbers of its rows and of its equal, independent parts."""
+"""The key in a DataFrame's ``attrs`` for how many rows and equal, independent parts it has."""
 
 _ROUNDING = 1e-9  # Of a correlation.
 _TAIL = 1e-15  # Beyond this probability, quantile functions lose their digits.
@@ -30,6 +30,13 @@ _TAIL = 1e-15  # Beyond this probability, quantile functions lose their digits.
 def _quantiles(law: Any, levels: Floats) -> Floats:
     quantile = law.ppf if hasattr(law, "ppf") else law.icdf
     return np.asarray(quantile(np.clip(levels, _TAIL, 1 - _TAIL)), dtype=float)
+
+
+def _values(law: Any, levels: Floats) -> Floats | Integers:
+    """The quantiles, as whole numbers if the law has no others."""
+    values = _quantiles(law, levels)
+    is_whole = hasattr(law, "pmf") and (values % 1 == 0).all() and (np.abs(values) < 2**53).all()
+    return values.astype(np.int64) if is_whole else values
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -48,7 +55,7 @@ class Joint:
         return f"Joint({', '.join(self.laws)})"
 
     def __call__(self, n: int, rng: Seed = None) -> pd.DataFrame:
-        """Draws ``n`` rows by scrambled Sobol points (Owen 1995), which err far less than random ones."""
+        """Draws ``n`` rows by scrambled Sobol points (Owen 1995), which err less than random."""
         import pandas as pd
         from scipy.special import ndtr, ndtri
         from scipy.stats import qmc
@@ -70,7 +77,7 @@ class Joint:
         levels = ndtr(ndtri(np.clip(cube, _TAIL, 1 - _TAIL)) @ root.T)
         table = pd.DataFrame(
             {
-                name: _quantiles(law, u)
+                name: _values(law, u)
                 for (name, law), u in zip(self.laws.items(), levels.T, strict=True)
             }
         )
@@ -105,7 +112,8 @@ def _matrix(correlation: Any, names: list[str]) -> Floats:
         wanted = 1 if i == j else matrix[j, i]
         if not (abs(matrix[i, j]) <= 1 + _ROUNDING and abs(matrix[i, j] - wanted) <= _ROUNDING):
             raise InputError(
-                f"correlation: that of {names[i]} and {names[j]} is {matrix[i, j]:g}, but the matrix must be "
+                f"correlation: that of {names[i]} and {names[j]} is {matrix[i, j]:g}, but the "
+                "matrix must be "
                 "symmetric, with 1 on its diagonal and values from -1 to 1"
             )
     return matrix
@@ -121,7 +129,7 @@ def _require_semidefinite(matrix: Floats, names: list[str], fault: str) -> None:
 
 
 def _hermite_series(name: str, law: Any, by_rank: bool) -> Floats:
-    """The input, or its rank, as a series of unit norm in Hermite polynomials of its normal variable."""
+    """The input, or its rank, as a Hermite series of unit norm in its normal variable."""
     from scipy.special import ndtr
 
     # Steps of a discrete law need many terms and a fine grid. Beyond 7.5, a normal law has no mass.
@@ -134,18 +142,19 @@ def _hermite_series(name: str, law: Any, by_rank: bool) -> Floats:
         x = (np.cumsum(shares) - shares / 2)[level]
     elif not np.isfinite(law.var() if hasattr(law, "var") else law.variance()):
         raise InputError(
-            f"correlation: {name} has no finite variance, so it has no linear correlation; use rank correlations"
+            f"correlation: {name} has no finite variance, so it has no linear correlation; use "
+            "rank correlations"
         )
     x = x - mass @ x
     series, before, current = [], np.ones_like(z), z
     for degree in range(1, terms + 1):
         series.append(mass @ (x * current))
         before, current = current, (z * current - np.sqrt(degree) * before) / np.sqrt(degree + 1)
-    return np.asarray(series / (np.linalg.norm(series) or 1))
+    return np.asarray(np.divide(series, np.linalg.norm(series) or 1))
 
 
 def _normal_correlations(laws: dict[str, Any], wanted: Floats, kind: str) -> Floats:
-    """Nataf's transformation (Liu and Der Kiureghian 1986), solved by Mehler's series for each pair."""
+    """Nataf's transformation (Liu and Der Kiureghian 1986), by Mehler's series for each pair."""
     from scipy.optimize import brentq
 
     names, result = list(laws), np.eye(len(laws))
@@ -160,7 +169,8 @@ def _normal_correlations(laws: dict[str, Any], wanted: Floats, kind: str) -> Flo
         least, most = reached(-1), reached(1)
         if not least - 1e-6 <= wanted[i, j] <= most + 1e-6:
             raise InputError(
-                f"correlation: the laws of {names[i]} and {names[j]} allow {kind} correlations from "
+                f"correlation: the laws of {names[i]} and {names[j]} allow {kind} correlations "
+                "from "
                 f"{least:.3g} to {most:.3g} only, not {wanted[i, j]:g}"
             )
         ends = {least: -1, most: 1}
@@ -174,7 +184,7 @@ def _normal_correlations(laws: dict[str, Any], wanted: Floats, kind: str) -> Flo
 def joint(
     laws: Mapping[str, Any], correlation: Any = None, *, kind: Literal["rank", "linear"] = "rank"
 ) -> Joint:
-    """Joins marginal laws into a sampler of correlated inputs, which ``build_rule`` takes as samples.
+    """Joins marginal laws into a sampler of correlated inputs, which serves as samples.
 
     Args:
         laws: A SciPy law for each input, by name, such as ``{"u": stats.weibull_min(2, scale=9)}``.

@@ -9,7 +9,7 @@ from typing import Annotated
 import typer
 
 import collocus
-from collocus.cli import bounds, demo, report, reproduce, rule, sample, study
+from collocus.cli import bounds, demo, report, reproduce, reuse, rule, sample, study
 from collocus.errors import ConvergenceError, InputError, RunError
 
 app = typer.Typer(
@@ -28,6 +28,8 @@ for _command in (
     study.run,
     study.collect,
     study.refine,
+    reuse.move,
+    reuse.cheap,
     report.report,
     demo.demo,
 ):

@@ -11,6 +11,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 from typer import Argument, Option
 
 from collocus.errors import InputError
+from collocus.laws import Joint
 from collocus.regions import FeasibleSet
 from collocus.rules import Kernel
 from collocus.rules.methods import METHODS
@@ -49,6 +50,20 @@ Strata = Annotated[
 Angles = Annotated[
     list[str] | None,
     Option("--angle", metavar="NAME[=PERIOD]", help="An angle; the period is 360 unless given."),
+]
+Categories = Annotated[
+    list[str] | None,
+    Option(
+        "--category", metavar="A,B", help="Inputs whose values, text or numbers, have no order."
+    ),
+]
+Carry = Annotated[
+    list[str] | None,
+    Option(metavar="A,B", help="Columns that go along with each run, such as a time stamp."),
+]
+Include = Annotated[
+    list[str] | None,
+    Option(metavar="LINE|max(NAME)|min(NAME)", help="Rows that must be among the runs."),
 ]
 Missing = Annotated[
     list[str] | None,
@@ -95,6 +110,16 @@ Method = Annotated[
 ]
 
 
+Draws = Annotated[int, Option(min=1, help="How many points to draw from laws or from a region.")]
+
+
+def laws(path: Path) -> Joint | None:
+    """The sampler that a file describes, or None if it is not a laws file."""
+    from collocus.io.laws import read_laws
+
+    return read_laws(path) if path.suffix.lower() == ".toml" else None
+
+
 def table_inputs(path: Path, given: Mapping[str, Any]) -> Inputs:
     """Reads a table by a command's options, which have the names of the reader's settings."""
     from collocus.io.tables import Choices, Layout, read_table, select_inputs
@@ -106,12 +131,14 @@ def table_inputs(path: Path, given: Mapping[str, Any]) -> Inputs:
     return select_inputs(read_table(path, Layout(**layout)), Choices(**choices))
 
 
-def refuse_table_options(given: Mapping[str, Any]) -> None:
+def refuse_table_options(given: Mapping[str, Any], but: Iterable[str] = ()) -> None:
     from collocus.io.tables import Choices, Layout
 
     for option in (*fields(Choices), *fields(Layout)):
-        if given.get(option.name) is not None:
-            raise InputError(f"the option for {option.name} applies to a table, not to a region")
+        if given.get(option.name) is not None and option.name not in but:
+            raise InputError(
+                f"the option for {option.name} applies to a table, not to laws or a region"
+            )
 
 
 def method_with(name: str, noise: float) -> str | Kernel:

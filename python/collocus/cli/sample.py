@@ -11,6 +11,7 @@ from typer import Argument, Option
 from collocus import regions
 from collocus._options import choose
 from collocus.cli import options as shared
+from collocus.errors import InputError
 from collocus.io.files import check_output
 from collocus.io.write import check_suffix, write_table
 from collocus.regions.methods import SAMPLERS, Walk
@@ -65,6 +66,8 @@ def sample(
     if output:
         check_suffix(output)
     loaded: regions.Polytope | regions.FeasibleSet
+    if shared.laws(region) is not None:
+        raise InputError(f"{region} holds laws, not a region; give it to rule or init")
     if observations or without or region.suffix.lower() == ".toml":
         loaded = shared.feasible_set(region, observations, without)
     else:

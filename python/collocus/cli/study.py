@@ -10,15 +10,14 @@ from concurrent.futures import Executor, ThreadPoolExecutor
 from contextlib import contextmanager
 from dataclasses import replace
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated
 
 from typer import Argument, Option
 
 from collocus.cli import options as shared
+from collocus.cli.sources import read_source
 from collocus.errors import InputError, RunError
 from collocus.goals import as_goals
-from collocus.io.regions import is_polytope_file
-from collocus.regions import Polytope
 from collocus.rules.outputs import UNNAMED, Limits
 from collocus.study import Program, Round, Study, detached, pending
 
@@ -53,7 +52,8 @@ Goals = Annotated[
     Option(
         "--goal",
         metavar="GOAL",
-        help="What the runs are for, such as mean(load), q99(load), max(load), load>400 or mean(a-b). It is stored.",
+        help="What the runs are for, such as mean(load), q99(load), max(load), load>400 or "
+        "mean(a-b). It is stored.",
     ),
 ]
 LimitOptions = Annotated[
@@ -62,6 +62,21 @@ LimitOptions = Annotated[
         "--limits",
         metavar="[NAME=]LOW:HIGH",
         help="Values that an output cannot pass, such as power=0:1000 or delay=0:.",
+    ),
+]
+OldRuns = Annotated[
+    Path | None,
+    Option(metavar="TABLE", help="The inputs and outputs of runs that were made elsewhere."),
+]
+CheapRuns = Annotated[
+    int | None,
+    Option(min=1, help="The runs of the cheap model. By default, five for each dear one."),
+]
+CheapCost = Annotated[
+    float | None,
+    Option(
+        metavar="SHARE",
+        help="A cheap run's cost over a dear one's, such as 0.1. One budget then pays for both.",
     ),
 ]
 
@@ -84,7 +99,7 @@ def _tell(found: Round) -> None:
     print(found, flush=True)
 
 
-def _program(
+def program_from(
     old: Program | None,
     command: str | None,
     templates: list[Path] | None,
@@ -108,6 +123,14 @@ def _program(
         own=old.sources,
     )
     return new if templates else replace(new, templates=old.templates, sources=old.sources).reread()
+
+
+def _result_file(
+    path: Path, skip: int | None, outputs: str | None, use_ids: bool = False
+) -> object:
+    from collocus.study.reuse.files import ResultFile
+
+    return ResultFile(path, skip or 0, outputs.split(",") if outputs else (), use_ids)
 
 
 def _powers(items: list[str]) -> dict[str, float]:
@@ -153,9 +176,16 @@ def _dask(address: str) -> Iterator[Executor]:
         yield client.get_executor(pure=False)
 
 
+def _tell_outputs(study: Study) -> None:
+    with study.reading() as store:
+        print(f"Old runs: {store.outside()}, with the outputs {', '.join(store.layout())}")
+
+
 def show(study: Study) -> None:
     status = study.status()
     print(status)
+    if (cheap := study.cheap) is not None:
+        print(f"The cheap model: {cheap.status()}")
     if status.pending:
         print(f"The pending runs are listed in {study.folder}/{pending.PENDING}")
         return
@@ -174,12 +204,15 @@ def init(
         Path,
         Argument(
             help=(
-                "A table, a feasible set (.toml, or a B2BDC .mat file), or a polytope (.ine, "
-                ".mat, .npz, .json, .xml)."
+                "A table, laws (.toml), a feasible set (.toml, or a B2BDC .mat file), or a "
+                "polytope (.ine, .mat, .npz, .json, .xml)."
             )
         ),
     ],
-    k: shared.Runs,
+    k: Annotated[
+        int,
+        Option("-k", "--runs", min=0, help="The number of runs; with --cheap-cost, the budget."),
+    ],
     observations: shared.Observations = None,
     command: Command = None,
     templates: Templates = None,
@@ -201,13 +234,28 @@ def init(
     limits: LimitOptions = None,
     method: shared.Method = "kernel",
     noise: shared.Noise = 0.0,
-    draws: Annotated[int, Option(min=1, help="How many points to draw from a region.")] = 20_000,
+    old_runs: OldRuns = None,
+    cheap_command: Annotated[
+        str | None, Option(metavar="TEXT", help="A cheaper program with the same outputs.")
+    ] = None,
+    cheap_templates: Annotated[
+        list[Path] | None, Option("--cheap-template", help="An input file of the cheaper program.")
+    ] = None,
+    cheap_result: Annotated[
+        str | None, Option(metavar="FILE", help="The file that the cheaper program writes.")
+    ] = None,
+    cheap_runs: CheapRuns = None,
+    cheap_cost: CheapCost = None,
+    draws: shared.Draws = 20_000,
     without: shared.Without = None,
     columns: shared.Columns = None,
     exclude: shared.Exclude = None,
     weights: shared.Weights = None,
     strata: shared.Strata = None,
     angles: shared.Angles = None,
+    categories: shared.Categories = None,
+    carry: shared.Carry = None,
+    include: shared.Include = None,
     missing: shared.Missing = None,
     real: shared.Real = None,
     drop_gaps: shared.DropGaps = None,
@@ -220,40 +268,38 @@ def init(
 ) -> None:
     """Start a study: choose its runs, and say how to make them."""
     given = locals()
-    program = _program(None, command, templates, result, outputs, timeout)
-    samples: object
-    options: dict[str, Any] = {
-        "method": shared.method_with(method, noise),
-        "rng": seed,
-        "draws": draws,
-    }
-    is_set = observations is not None or data.suffix.lower() == ".toml"
-    if without and not is_set:
-        raise InputError(
-            "--without is for a feasible set's experiments; for columns, use --exclude"
-        )
-    if is_set or is_polytope_file(data):
-        shared.refuse_table_options(given)
-        samples = (
-            shared.feasible_set(data, observations, without) if is_set else Polytope.read(data)
-        )
-    else:
-        samples = inputs = shared.table_inputs(data, given)
-        options |= {"weights": inputs.weights, "periods": inputs.periods, "strata": inputs.strata}
-        print(*inputs.summary, sep="\n")
-    show(
-        Study.create(
-            study,
-            samples,
-            k,
-            program=program,
-            replicates=replicates,
-            retries=retries,
-            powers=_powers(power or []),
-            limits=_limits(limits),
-            **options,
-        )
+    program = None
+    if not (old_runs and outputs) or command or templates or result or timeout is not None:
+        program = program_from(None, command, templates, result, outputs, timeout)
+    cheap = None
+    if cheap_command:
+        cheap = program_from(None, cheap_command, cheap_templates, cheap_result, outputs, timeout)
+    elif cheap_templates or cheap_result:
+        raise InputError("--cheap-command: a program's options need its command")
+    source = read_source(data, given)
+    for line in source.summary:
+        print(line)
+    created = Study.create(
+        study,
+        source.samples,
+        k,
+        program=program,
+        replicates=replicates,
+        retries=retries,
+        powers=_powers(power or []),
+        limits=_limits(limits),
+        old_runs=old_runs and _result_file(old_runs, None, outputs),
+        cheap=cheap,
+        cheap_runs=cheap_runs,
+        cheap_cost=cheap_cost,
+        method=shared.method_with(method, noise),
+        rng=seed,
+        draws=draws,
+        **source.options,
     )
+    if old_runs:
+        _tell_outputs(created)
+    show(created)
 
 
 def run(
@@ -287,7 +333,7 @@ def run(
     opened, goals = Study.open(study), as_goals(goal)
     if limits:
         opened.set_limits(_limits(limits))
-    program = _program(opened.program, command, templates, result, outputs, timeout)
+    program = program_from(opened.program, command, templates, result, outputs, timeout)
     with _executor(jobs, scheduler) as executor:
         opened.run(program, executor, goal=goals, watch=_tell)
     show(opened)
@@ -296,8 +342,12 @@ def run(
 def collect(
     study: Folder,
     tables: Annotated[
-        list[Path] | None, Argument(help="Tables with a column id and one for each output.")
+        list[Path] | None,
+        Argument(help="Tables with a column for each output, and the column id or every input."),
     ] = None,
+    old_runs: OldRuns = None,
+    outputs: Outputs = None,
+    skip: shared.Skip = None,
     failed: Annotated[
         list[int] | None,
         Option(metavar="ID", help="Declare that this node cannot be run, so that it is replaced."),
@@ -308,14 +358,25 @@ def collect(
     with opened.reading() as store:
         waiting = {run.node: run.replicate for run, _ in store.unfinished()}
         replaced = {node.id for node in store.nodes() if node.position is None}
-        edited = pending.is_edited(store, study)
+        edited, outside = pending.is_edited(store, study), store.outside()
+        withdrawn = store.withdrawn()
     if stray := set(failed or ()) - {*waiting, *replaced}:
         raise InputError(f"--failed: id {min(stray)} is not pending")
-    new = sum(opened.collect(table) for table in tables or ())
+    files = [_result_file(table, skip, outputs, use_ids=True) for table in tables or ()]
+    files += [_result_file(old_runs, skip, outputs)] if old_runs else []
+    if (skip or outputs) and not files:
+        raise InputError("--skip and --outputs are for a table, and none is named")
+    new = sum(map(opened.collect, files))
     new += opened.collect(
         {(node, waiting[node]): math.nan for node in waiting.keys() & (failed or ())}
     )
     print(f"Took {new} new result(s).")
+    with opened.reading() as store:
+        is_old, is_chosen_again = store.outside() > outside, store.withdrawn() != withdrawn
+    if is_old:
+        _tell_outputs(opened)
+    if is_chosen_again:
+        print("The pending runs have been chosen again, to fill the gaps between the old ones.")
     if edited and not tables:
         print(f"{pending.PENDING} has been edited. To take results from it, name it as a table.")
     show(opened)
@@ -330,7 +391,8 @@ def refine(
         str | None,
         Option(
             metavar="1%|0.3",
-            help="Go on until each goal's half-width is within this share of its value, or this amount.",
+            help="Go on until each goal's half-width is within this share of its value, or this "
+            "amount.",
         ),
     ] = None,
     budget: Annotated[

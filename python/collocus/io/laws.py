@@ -27,7 +27,8 @@ def _law(name: str, entry: Any) -> Any:
     given = {key: as_number(value, f"{name}.{key}") for key, value in entry.items() if key != "law"}
     if not set(shapes) <= set(given) <= set(known):
         raise InputError(
-            f"{name}: {entry['law']} takes {', '.join(known)}, of which only loc and scale can be left out; got {list(given)}"
+            f"{name}: {entry['law']} takes {', '.join(known)}, of which only loc and scale can be "
+            f"left out; got {list(given)}"
         )
     return family(**given)
 
@@ -57,7 +58,8 @@ def read_laws(path: PathLike) -> Joint | None:
             )
         if (version := content.get("version", VERSION)) > VERSION:
             raise InputError(
-                f"it has format version {version}, and this collocus reads up to {VERSION}: upgrade collocus"
+                f"it has format version {version}, and this collocus reads up to {VERSION}: "
+                "upgrade collocus"
             )
         laws = {name: _law(name, entry) for name, entry in content["laws"].items()}
         return joint(

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import csv
 import io
+import re
 import sys
 from collections.abc import Mapping
 from pathlib import Path
@@ -17,6 +18,7 @@ from collocus.io.files import replacing
 
 SUFFIXES = (".csv", ".tsv", ".txt", ".parquet", ".npy", "")
 _FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r")
+_NUMBER = re.compile(r"[-+]\d+[.,]?\d*(e[-+]?\d+)?", re.ASCII | re.IGNORECASE)
 
 
 def check_suffix(path: PathLike) -> str:
@@ -28,7 +30,8 @@ def check_suffix(path: PathLike) -> str:
 
 def _as_text(cell: object) -> object:
     """A leading apostrophe stops a spreadsheet from running text as a formula."""
-    return f"'{cell}" if isinstance(cell, str) and cell.startswith(_FORMULA_STARTS) else cell
+    is_formula = isinstance(cell, str) and cell.startswith(_FORMULA_STARTS)
+    return f"'{cell}" if is_formula and not _NUMBER.fullmatch(str(cell)) else cell
 
 
 def write_text(columns: Mapping[str, Any], file: BinaryIO, delimiter: str = ",") -> None:

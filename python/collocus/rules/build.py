@@ -2,8 +2,9 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Iterable
-from dataclasses import asdict
+from dataclasses import asdict, replace
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -11,7 +12,7 @@ import numpy as np
 from collocus import _core
 from collocus._options import choose
 from collocus._progress import progress
-from collocus._types import Seed, as_count, as_list, as_seed
+from collocus._types import Floats, Integers, Seed, as_count, as_list, as_seed
 from collocus.errors import InputError, naming_columns
 from collocus.rules.methods import METHODS, Kernel, Method
 from collocus.rules.rule import Rule
@@ -48,7 +49,8 @@ def build_rule(
         strata: A regime label for each row, or the name of a DataFrame column of them.
         carry: Names of DataFrame columns that go along with each node, and play no part in
             choosing it. Dates and times always do.
-        include: The positions of rows that must be nodes, such as the extremes. They count in ``k``.
+        include: Rows that must be nodes, such as the extremes, as positions or as a mask. They
+            come first, and count in ``k``.
         rng: A seed or a NumPy Generator. With none, the kernel rule uses seed 0.
         draws: The number of rows to draw from a distribution or sampler.
 
@@ -68,39 +70,56 @@ def build_rule(
 
 def rule_for(source: SampleSet, k: int, options: Method, seed: int, include: object = ()) -> Rule:
     """``build_rule``, on samples that have been gathered."""
-    if np.size(include):  # type: ignore[arg-type]
-        return _including(source, k, options, seed, include)
-    build = getattr(_core, f"{options.name}_rule")
+    if len(rows := included_rows(source, include)):
+        return _including(source, k, options, seed, rows)
+    build, noise = getattr(_core, f"{options.name}_rule"), getattr(options, "noise", 0.0)
+    if isinstance(options, Kernel) and options.roughness:
+        if not 0 <= options.roughness < math.inf:
+            raise InputError(f"roughness: must be 0 or more, and finite, got {options.roughness}")
+        # Both spread the nodes alike. A negative noise stays so, for the core to refuse.
+        options = replace(options, noise=math.copysign(math.hypot(noise, options.roughness), noise))
     with naming_columns(source.names), progress() as report:
         built = build(source, options, k, seed, report)
-    return Rule.built(built, options.name, source, getattr(options, "noise", 0.0))
+    return Rule.built(built, options.name, source, noise)
 
 
-def _including(source: SampleSet, k: int, options: Method, seed: int, include: Any) -> Rule:
-    """The given rows and one for each stratum that they miss, refined to ``k`` nodes."""
+def rule_through(
+    source: SampleSet, points: Floats, strata: Integers, noise: float, seed: int
+) -> Rule:
+    """A rule of these points in their order, and then a central row of each stratum they miss."""
+    if source.strata is not None and len(missed := np.setdiff1d(source.strata, strata)):
+        central = rule_for(source, len(source.stratum_names), Kernel(noise), seed)
+        wanted = np.isin(np.asarray(central.strata), missed)
+        points = np.vstack([points, central.nodes[wanted]])
+        strata = np.r_[strata, np.asarray(central.strata)[wanted]]
+    return Rule.weighed(source, None, points, strata.astype(np.int32), noise)
+
+
+def included_rows(source: SampleSet, include: Any) -> Integers:
+    """The rows that ``include`` lists or flags, without those that repeat an earlier one."""
     table = np.asarray(source.values)
-    rows = [as_count(row, "include", least=0) for row in np.ravel(include).tolist()]
-    if max(rows) >= len(table):
-        raise InputError(f"include: there is no row {max(rows)} among {len(table)}")
+    given = np.ravel(include)
+    if given.dtype == bool and len(given) == len(table):
+        given = np.flatnonzero(given)
+    rows = np.array([as_count(row, "include", least=0) for row in given.tolist()], dtype=int)
+    if len(rows) == 0:
+        return rows
+    if rows.max() >= len(table):
+        raise InputError(f"include: there is no row {rows.max()} among {len(table)}")
+    points = table[rows] if source.strata is None else np.c_[table[rows], source.strata[rows]]
+    return rows[np.sort(np.unique(points, axis=0, return_index=True)[1])]
+
+
+def _including(source: SampleSet, k: int, options: Method, seed: int, rows: Integers) -> Rule:
     if not isinstance(options, Kernel):
         raise InputError("include: only the kernel rule can be given rows")
-    if source.strata is not None and len(
-        missed := np.setdiff1d(source.strata, source.strata[rows])
-    ):
-        central = rule_for(source, len(source.stratum_names), options, seed)
-        rows += np.asarray(central.rows)[np.isin(np.asarray(central.strata), missed)].tolist()
-    strata = np.zeros(len(rows), dtype=np.int32) if source.strata is None else source.strata[rows]
-    kept = np.sort(np.unique(np.c_[table[rows], strata], axis=0, return_index=True)[1])
-    if len(kept) > k:
-        raise InputError(f"include: {len(kept)} rows are needed, but k is {k}")
-    given = Rule.weighed(
-        source,
-        None,
-        table[rows][kept],
-        strata[kept if source.strata is not None else []],
-        options.noise,
-    )
-    return given.refine(k - len(kept))
+    strata = rows[:0] if source.strata is None else source.strata[rows]
+    given = rule_through(source, np.asarray(source.values)[rows], strata, options.noise, seed)
+    if len(given) > k:
+        raise InputError(f"include: {len(given)} rows are needed, but k is {k}")
+    if given.rows is not None:  # Among equal rows, the user's own is the source.
+        given = replace(given, rows=np.r_[rows, given.rows[len(rows) :]].astype(np.int32))
+    return given.refine(k - len(given))
 
 
 def preview(

@@ -11,33 +11,37 @@ from collocus.errors import InputError
 from collocus.rules.samplers import as_table
 from collocus.rules.samples import SampleSet, labels_from, with_rows_of
 
+_SINGLE_PRECISION = 1e-6  # Of a value. A spreadsheet's digits are within this too.
+
+
+def check_units(source: SampleSet, values: Floats, what: str, whose: str) -> None:
+    """Points may lie outside the table, but not most of them by more than the table's own width."""
+    table = np.asarray(source.values)
+    for j, name in enumerate(source.names):
+        if name in source.kinds.categories or source.periods[j]:
+            continue
+        own, low, high = values[:, j], table[:, j].min(), table[:, j].max()
+        slack = high - low + _SINGLE_PRECISION * abs(high)
+        outside = (own < low - slack) | (own > high + slack)
+        if outside.mean() > (0.5 if high > low else 0):
+            raise InputError(
+                f"{what}: {name} is from {np.nanmin(own):g} to {np.nanmax(own):g} in the {whose}, "
+                "far outside the "
+                f"table's {low:g} to {high:g}. Are its units the same?"
+            )
+
 
 def checked_points(source: SampleSet, points: Any, strata: object) -> tuple[Floats, Integers]:
-    """Points of runs as the core reads them, with the numbers of their strata.
-
-    A run may lie outside the table, but not most runs by more than the table's own width: those are
-    surely in other units. An input that is constant in the table must have that value.
-    """
+    """Points of runs as the core reads them, with the numbers of their strata."""
     values = source.table_from(points, "points")
     if len(values) == 0:
         raise InputError("points: there are none")
-    table = np.asarray(source.values)
-    for j, name in enumerate(source.names):
-        own, low, high = values[:, j], table[:, j].min(), table[:, j].max()
-        if name in source.kinds.categories:
-            if len(foreign := np.setdiff1d(own[np.isfinite(own)], table[:, j])):
-                raise InputError(
-                    f"points: {name} = {source.kinds.decoded(name, foreign)[0]} is no category of the table"
-                )
-        elif not source.periods[j]:
-            # Single precision, and a spreadsheet's digits, are within this.
-            slack = high - low + 1e-6 * abs(high)
-            outside = (own < low - slack) | (own > high + slack)
-            if outside.mean() > (0.5 if high > low else 0):
-                raise InputError(
-                    f"points: {name} is from {own.min():g} to {own.max():g} in the runs, far outside the "
-                    f"table's {low:g} to {high:g}. Are its units the same?"
-                )
+    for j in source.categorical:
+        name, own = source.names[j], values[:, j]
+        if len(foreign := np.setdiff1d(own[np.isfinite(own)], np.asarray(source.values)[:, j])):
+            label = source.kinds.decoded(name, foreign)[0]
+            raise InputError(f"points: {name} = {label} is no category of the table")
+    check_units(source, values, "points", "runs")
     if (strata is None) != (source.strata is None):
         raise InputError("strata: the runs need them if and only if the samples have them")
     labels = [] if strata is None else labels_from(points, strata, len(values))
@@ -55,7 +59,8 @@ def check_repeats(nodes: Floats, strata: Integers | None, y: Floats) -> None:
     if differs.any():
         later = int(differs.argmax())
         raise InputError(
-            f"y: runs {twins[later]} and {later} are at the same point, but have different results. "
+            f"y: runs {twins[later]} and {later} are at the same point, but have different "
+            "results. "
             "Keep one, or declare the simulator's noise"
         )
 
@@ -77,10 +82,8 @@ def other_table(
             if not (is_fixed or name in source.kinds.categories):
                 continue
             if len(unseen := np.setdiff1d(after[np.isfinite(after[:, j]), j], before[:, j])):
-                value = source.kinds.decoded(name, unseen)[0]
-                raise InputError(
-                    f"samples: no run has seen {name} = {value}"
-                    + f", as it was always {source.kinds.decoded(name, before[:1, j])[0]}"
-                    * is_fixed
-                )
+                value, only = source.kinds.decoded(name, np.r_[unseen[0], before[0, j]])
+                where = "" if s is None else f" in the stratum {source.stratum_names[s]!r}"
+                why = f", as it was always {only}" if is_fixed else ""
+                raise InputError(f"samples: no run has seen {name} = {value}{where}{why}")
     return other

@@ -84,11 +84,13 @@ class Rule:
         *,
         warn: bool = True,
     ) -> Rule:
-        """The rule from what the core ``found``. If it misses means that it should keep, it warns."""
+        """The rule from what the core ``found``. It warns if it misses an input's mean."""
         if found.pop("missed_means") and warn:
             warnings.warn(
-                f"no positive weights on these {len(found['weights'])} nodes keep every input's mean, so the weighted "
-                "sum is not exact for linear outputs; preview() gives its error. More nodes mend that.",
+                f"no positive weights on these {len(found['weights'])} nodes keep every input's "
+                "mean, so the weighted "
+                "sum is not exact for linear outputs; preview() gives its error. More nodes mend "
+                "that.",
                 UnsupportedWarning,
                 stacklevel=3,
             )
@@ -119,7 +121,7 @@ class Rule:
     ) -> Rule:
         """A rule from runs that were made elsewhere, on or off the table's rows.
 
-        Every run informs the surrogate, even one whose weight is zero, and ``refine`` fills the gaps.
+        Every run informs the surrogate, even one of weight zero. ``refine`` fills the gaps.
 
         Args:
             points: The runs' inputs, (k, p). Named columns are matched by name.
@@ -128,7 +130,8 @@ class Rule:
                 ``points`` that ``strata`` names.
             noise: The simulator's noise, as for ``Kernel``. Runs at one point need it.
             rng: The seed, if the samples are to be drawn.
-            **options: ``weights``, ``periods``, ``strata``, ``carry`` and ``draws``, as for ``build_rule``.
+            **options: ``weights``, ``periods``, ``strata``, ``carry`` and ``draws``, as for
+                ``build_rule``.
 
         Returns:
             A rule whose nodes are the points, in their order.
@@ -216,26 +219,27 @@ class Rule:
         return found
 
     def _revised(
-        self, revise: Callable[..., dict[str, Any]], change: object, samples: object
+        self, revise: Callable[..., dict[str, Any]], change: object, samples: object, warn: bool
     ) -> Rule:
         source = self.source.with_values(samples)
         with naming_columns(source.names), progress() as report:
             revised = revise(source, self, change, self.noise, report)
-        return Rule.built(revised, "kernel", source, self.noise, warn=revise is not _core.subset)
+        return Rule.built(revised, "kernel", source, self.noise, warn=warn)
 
-    def refine(self, extra: int, *, samples: object = None) -> Rule:
+    def refine(self, extra: int, *, samples: object = None, warn: bool = True) -> Rule:
         """These nodes in their order, then ``extra`` new rows, or as many as are left.
 
         All are weighed afresh as in the kernel rule, and an old node's weight may fall to zero.
+        With ``warn``, it says so if the weights cannot keep every input's mean.
         """
-        return self._revised(_core.refine, as_count(extra, "extra", least=0), samples)
+        return self._revised(_core.refine, as_count(extra, "extra", least=0), samples, warn)
 
     def replace(self, failed: Any, *, samples: object = None) -> Rule:
         """This rule with other rows at the ``failed`` positions, the rest in place, all reweighed.
 
         ``failed`` is a position, a list of them, or a boolean mask such as ``np.isnan(y)``.
         """
-        return self._revised(_core.replace, self._positions(failed, "failed"), samples)
+        return self._revised(_core.replace, self._positions(failed, "failed"), samples, True)
 
     def _positions(self, given: Any, name: str) -> list[int]:
         positions = np.ravel(list(given) if isinstance(given, Set) else given)
@@ -245,7 +249,7 @@ class Rule:
 
     def subset(self, positions: Any, *, samples: object = None) -> Rule:
         """The nodes at these positions alone, weighed afresh to stand for all the samples."""
-        return self._revised(_core.subset, self._positions(positions, "positions"), samples)
+        return self._revised(_core.subset, self._positions(positions, "positions"), samples, False)
 
     def preview(self, *, samples: object = None) -> Preview:
         """How well the rule keeps the samples' means, covariances and tails."""
@@ -254,10 +258,12 @@ class Rule:
             return Preview(len(self), *_core.preview(source, self, report))
 
     def to_columns(
-        self, reserved: Iterable[str] = ()
+        self, reserved: Iterable[str] = (), *, origins: bool = True
     ) -> dict[str, Floats | Integers | list[object]]:
-        """The node table: ``id``, ``weight``, the inputs, ``stratum`` if there are strata, any
-        carried columns, and ``source_row`` if nodes are rows. That is a position from 0, or a file's line.
+        """The node table: ``id``, ``weight``, the inputs, and ``stratum`` if there are strata.
+
+        With ``origins``, any carried columns follow, and ``source_row`` if nodes are rows. That is
+        a position from 0, or a line if the samples came from a file.
 
         An input that has one of those names, or a ``reserved`` one, gets ``_input`` added to it.
         """
@@ -273,7 +279,7 @@ class Rule:
             columns[free] = self.source.kinds.decoded(name, values)
         if self.strata is not None:
             columns["stratum"] = [self.stratum_names[s] for s in self.strata]
-        for name, values in self._origins().items():
+        for name, values in self._origins().items() if origins else ():
             while name in columns or name in reserved:
                 name += "_"
             columns[name] = values
@@ -283,7 +289,7 @@ class Rule:
         """The carried columns and the source rows. A node that is no row has "" and -1 there."""
         rows = self.some_rows if self.rows is None else self.rows
         if rows is None or (rows < 0).all():
-            return {}
+            return {name: [""] * len(self) for name in self.source.carried}
         found: dict[str, Any] = {name: values[rows] for name, values in self.source.carried.items()}
         for name, values in found.items():
             if values.dtype.kind == "S" or (rows < 0).any():
@@ -293,19 +299,19 @@ class Rule:
         return found | {SOURCE_ROW: np.where(rows < 0, -1, lines).astype(np.int64)}
 
     def labels_at(self, positions: Iterable[int]) -> list[dict[str, object]]:
-        """For each of some nodes, its text categories and carried values, by name."""
-        kinds = self.source.kinds
+        """For each of some nodes, the values that are not plain real numbers, by name.
+
+        They are its categories that are text, its whole numbers, and its carried values.
+        """
+        decoded = map(self.source.kinds.decoded, self.names, self.nodes.T)
         columns = {
-            name: kinds.decoded(name, self.nodes[:, self.names.index(name)])
-            for name, labels in kinds.categories.items()
-            if labels
+            name: values
+            for name, values in zip(self.names, decoded, strict=True)
+            if isinstance(values, list) or values.dtype.kind != "f"
         }
-        columns |= {
-            name: np.asarray(values).tolist()
-            for name, values in self._origins().items()
-            if name in self.source.carried
-        }
-        return [{name: values[i] for name, values in columns.items()} for i in positions]
+        columns |= {n: values for n, values in self._origins().items() if n in self.source.carried}
+        plain = {n: v if isinstance(v, list) else v.tolist() for n, v in columns.items()}
+        return [{name: values[i] for name, values in plain.items()} for i in positions]
 
     def to_frame(self) -> pd.DataFrame:
         """The node table as a DataFrame."""

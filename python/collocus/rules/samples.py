@@ -9,11 +9,12 @@ from typing import Any, TypeAlias
 
 import numpy as np
 
+from collocus._kinds import Kinds
 from collocus._points import checked_names, in_order, is_frame, values_and_names
 from collocus._types import Floats, Integers, as_floats, as_list, as_number, default_names
 from collocus.errors import InputError
 from collocus.laws import BLOCKS
-from collocus.rules.columns import Kinds, split_carried
+from collocus.rules.columns import split_carried
 
 Periods: TypeAlias = Mapping[Any, float] | None
 

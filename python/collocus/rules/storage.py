@@ -7,10 +7,10 @@ from typing import Any, BinaryIO
 
 import numpy as np
 
+from collocus._kinds import Kinds
 from collocus._types import PathLike
 from collocus.errors import InputError
 from collocus.io.files import reading, replacing
-from collocus.rules.columns import Kinds
 from collocus.rules.samples import SampleSet
 
 FORMAT = "collocus rule"

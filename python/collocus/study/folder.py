@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable
 from pathlib import Path
 
 import numpy as np
@@ -12,8 +13,6 @@ from collocus.io.files import reading, replacing
 from collocus.rules import Rule
 from collocus.study import detached, pending
 from collocus.study.store import DATABASE, LOCK, Store, exclusive
-
-SAMPLES = "samples.npy"
 
 
 def check_empty(folder: Path) -> None:
@@ -35,20 +34,31 @@ def publish(store: Store, folder: Path) -> None:
     pending.write(store, rule, folder)
 
 
-def write_folder(folder: Path, memory: Store, rule: Rule) -> None:
+def write_folder(folder: Path, memory: Store, rule: Rule, first: Callable[[], object]) -> None:
+    """``first`` writes whatever else must be in the folder before it is a study."""
     try:
         folder.mkdir(parents=True, exist_ok=True)
     except OSError as error:
         raise InputError(f"cannot make the folder {folder}: {error.strerror}") from None
     with exclusive(folder):
         check_empty(folder)
-        with replacing(folder / SAMPLES) as file:
-            np.save(file, np.asarray(rule.source.values))
+        write_samples(folder, 0, rule.source.values)
+        first()
         publish(memory, folder)
         with replacing(folder / DATABASE) as file:  # Last, so a study is whole or absent.
             file.write(memory.db.serialize())
 
 
-def read_samples(folder: Path) -> Floats:
-    with reading(folder / SAMPLES, "a study's samples") as file:
+def samples_file(moves: int) -> str:
+    """The name of the study's table, after it has moved to another so many times."""
+    return f"samples-{moves + 1}.npy" if moves else "samples.npy"
+
+
+def write_samples(folder: Path, moves: int, samples: Floats | None) -> None:
+    with replacing(folder / samples_file(moves)) as file:
+        np.save(file, np.asarray(samples))
+
+
+def read_samples(folder: Path, moves: int) -> Floats:
+    with reading(folder / samples_file(moves), "a study's samples") as file:
         return read_only(np.lib.format.read_array(file, allow_pickle=False))

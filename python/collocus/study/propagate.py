@@ -11,8 +11,9 @@ from collocus._types import as_count
 from collocus.errors import InputError
 from collocus.goals import Goals, as_goals
 from collocus.rules import Estimate
+from collocus.study.reuse.cheap import Split
 from collocus.study.rounds import Watch
-from collocus.study.steering import Tolerance, first_runs, planned_sizes, smallest_start, workers_of
+from collocus.study.steering import Tolerance, planned_sizes, smallest_start, workers_of
 from collocus.study.study import Study
 
 
@@ -23,7 +24,10 @@ def propagate(
     goal: Goals = None,
     tolerance: float | None = None,
     rounds: int | None = None,
+    cheap: Callable[..., object] | None = None,
+    cheap_runs: int | None = None,
     *,
+    cheap_cost: float | None = None,
     executor: Executor | None = None,
     watch: Watch = None,
     **options: Any,
@@ -42,9 +46,13 @@ def propagate(
         rounds: How many rounds to run in. 1 chooses every node before any is run, as the paper's
             methods always do. By default there are 4, or 8 for a tail, or as many as a
             ``tolerance`` needs.
+        cheap: A cheaper function with the same outputs, whose runs help the surrogate.
+        cheap_runs: How many runs it gets, ``k`` or more. By default, five times ``k``.
+        cheap_cost: Instead, the cost of a cheap run as a share of a dear one's. Then ``k`` is one
+            budget for both, in dear runs, and the results decide how it is split.
         executor: Any ``concurrent.futures.Executor``. Each round fills all its workers.
         watch: Is given a ``Round`` after each. By default, long work prints them.
-        **options: Those of ``Study.create``, and so of ``build_rule``.
+        **options: Those of ``Study.create``, such as ``old_runs``, and so of ``build_rule``.
 
     Returns:
         The estimate. Its ``notes`` say if the tolerance was not met.
@@ -69,16 +77,31 @@ def propagate(
                 "rounds: the paper's methods choose every node at once; use the kernel rule"
             )
         rounds = 1
-    sizes: list[int] = []
+    if rounds is not None and cheap_cost is not None:  # No round is left in which to shift it.
+        split = Split.of(k, cheap_runs, cheap_cost)
+        k, cheap_cost = split.dear_nodes(k), None
+        cheap_runs = split.cheap_nodes(k)
+    if cheap is None and (cheap_runs is not None or cheap_cost is not None):
+        raise InputError("cheap: its runs or its cost were given, but no cheap model")
 
-    def first_size(inputs: int, strata: int) -> int:
-        least = first_runs(inputs, strata)
+    def plan(count: int, least: int) -> list[int]:
         if target is None or rounds is not None:
-            sizes.extend(planned_sizes(k, least, goals, rounds, workers))
-        return sizes[0] if sizes else smallest_start(k, least, workers)
+            return planned_sizes(count, least, goals, rounds, workers)
+        return [smallest_start(count, least, workers)]
 
-    study = Study.create(None, samples, first_size, **options)
-    met = study.advance(model, executor, goals, sizes, target, k, watch)
+    study = Study.create(
+        None,
+        samples,
+        k,
+        plan=plan,
+        cheap=cheap,
+        cheap_runs=cheap_runs,
+        cheap_cost=cheap_cost,
+        **options,
+    )
+    with study.reading() as store:
+        sizes, budget = store.get("plan"), store.get("budget")
+    met = study.advance(model, executor, goals, sizes, target, budget, watch)
     estimate = study.estimate()
     if target is None or met:
         return estimate

@@ -28,9 +28,8 @@ def add_given(store: Store, key: Any, value: object) -> bool:
     return store.add_result(node, replicate, outputs)
 
 
-def estimate_from(store: Store, samples: Floats) -> Estimate:
-    store.db.execute("BEGIN")  # One view, even while a driver writes.
-    with store.db:
+def estimate_from(store: Store, samples: Floats, cheap: Estimate | None = None) -> Estimate:
+    with store.transaction():  # One view, even while a driver writes.
         if waiting := sorted({run.node for run, _ in store.unfinished()}):
             shown = ", ".join(map(str, waiting[:10])) + (", ..." if len(waiting) > 10 else "")
             raise InputError(
@@ -54,5 +53,5 @@ def estimate_from(store: Store, samples: Floats) -> Estimate:
         notes.append(f"{len(rule.failed)} node(s) failed and were replaced.")
     if warning := clustering(rule):
         notes.append(warning)
-    estimate = Estimate.fit(rule, rule.source, y, Layout.of_named(layout), limits)
+    estimate = Estimate.fit(rule, rule.source, y, Layout.of_named(layout), limits, cheap)
     return replace(estimate, powers=powers if declared else None, notes=(*notes, *estimate.notes))

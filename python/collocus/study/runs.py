@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import inspect
 import traceback
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any, NamedTuple, TypeAlias
 
@@ -18,13 +18,19 @@ Outputs: TypeAlias = dict[str, Floats]
 """By name. A model that returns a bare number or array has the one name UNNAMED."""
 
 
+NO_LABELS: dict[str, Any] = {}
+
+
 class Run(NamedTuple):
     node: int
     """The node's id. Ids are never reused, so a late result cannot land on a replacement."""
     replicate: int
     seed: int
     point: tuple[float, ...]
+    """A category that is text stands here as its place among its column's labels."""
     stratum: Any = None
+    labels: Mapping[str, Any] = NO_LABELS
+    """By name, what to show in place of ``point`` or beside it: see ``Rule.labels_at``."""
 
 
 class Outcome(NamedTuple):
@@ -65,24 +71,35 @@ def as_outputs(result: Any) -> Outputs:
 
 @dataclass(frozen=True)
 class Call:
-    """Runs a Python model. It is also given ``seed`` and ``stratum`` if it has such parameters."""
+    """Runs a Python model. It is also given ``seed``, ``stratum`` and ``carried`` if it has such
+    parameters."""
 
     model: Callable[..., object]
     wanted: tuple[str, ...]
+    names: tuple[str, ...]
 
     @classmethod
-    def of(cls, model: Callable[..., object]) -> Call:
+    def of(cls, model: Callable[..., object], names: Sequence[str]) -> Call:
         if not callable(model):
             raise InputError(f"model: expected a function of one point, got {model!r}")
         try:
-            parameters = inspect.signature(model).parameters
+            parameters = list(inspect.signature(model).parameters)[1:]
         except (TypeError, ValueError):  # Some compiled functions have no signature.
-            return cls(model, ())
-        return cls(model, tuple(name for name in ("seed", "stratum") if name in parameters))
+            parameters = []
+        wanted = tuple(name for name in ("seed", "stratum", "carried") if name in parameters)
+        return cls(model, wanted, tuple(names))
+
+    def _point(self, run: Run) -> Any:
+        """As a row of the table would be: numbers, or objects if any category is text."""
+        values = [run.labels.get(n, x) for n, x in zip(self.names, run.point, strict=True)]
+        has_text = any(isinstance(value, str) for value in values)
+        return np.array(values, dtype=object if has_text else float)
 
     def __call__(self, run: Run) -> Outcome:
+        carried = {name: value for name, value in run.labels.items() if name not in self.names}
+        offered = {"seed": run.seed, "stratum": run.stratum, "carried": carried}
         try:
-            result = self.model(np.array(run.point), **{n: getattr(run, n) for n in self.wanted})
+            result = self.model(self._point(run), **{name: offered[name] for name in self.wanted})
         except Exception:
             return Outcome(message=traceback.format_exc(limit=-8))
         try:

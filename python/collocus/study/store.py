@@ -22,7 +22,7 @@ from collocus.errors import InputError
 from collocus.rules import Rule
 from collocus.rules.outputs import UNNAMED
 from collocus.study.program import Program
-from collocus.study.runs import Outputs, Run
+from collocus.study.runs import NO_LABELS, Outputs, Run
 
 VERSION = 2
 DATABASE, LOCK = "study.sqlite", "driver.lock"
@@ -73,6 +73,7 @@ class Store:
     def __init__(self, connection: sqlite3.Connection) -> None:
         self.db = connection
         self._layout: dict[str, tuple[int, ...]] = {}
+        self._in_transaction = False
 
     @classmethod
     def new(cls, path: Path | str) -> Store:
@@ -114,6 +115,20 @@ class Store:
         if self.db.execute("PRAGMA user_version").fetchone()[0] < VERSION:
             self.db.execute(f"PRAGMA user_version = {VERSION}")
 
+    @contextmanager
+    def transaction(self) -> Iterator[None]:
+        """All of the block takes effect or none, and it sees one state. It may be nested."""
+        if self._in_transaction:
+            yield
+            return
+        self._in_transaction = True
+        try:
+            self.db.execute("BEGIN")
+            with self.db:
+                yield
+        finally:
+            self._in_transaction, self._layout = False, {}
+
     def copy(self) -> Store:
         """A copy in memory, for the caller to close."""
         copy = Store(sqlite3.connect(":memory:"))
@@ -143,6 +158,11 @@ class Store:
         rule = Rule.load(io.BytesIO(self.db.execute("SELECT archive FROM rule").fetchone()[0]))
         return replace(rule, source=replace(rule.source, values=samples))
 
+    def place(self, node: int) -> tuple[list[float], Any]:
+        """A node's point and the label of its stratum."""
+        row = self.db.execute("SELECT point, stratum FROM nodes WHERE id = ?", (node,)).fetchone()
+        return json.loads(row[0]), json.loads(row[1])
+
     def nodes(self) -> list[Node]:
         rows = self.db.execute("SELECT id, position, point FROM nodes ORDER BY id")
         return [
@@ -168,6 +188,8 @@ class Store:
         generator = np.random.default_rng([self.get("seed"), first])
         drawn = generator.choice(2**31 - 2, len(new) * replicates + len(used), replace=False) + 1
         seeds = (seed for seed in drawn.tolist() if seed not in used)
+        if any(labels := rule.labels_at(new)):
+            self.set("labels", (self.get("labels") or {}) | dict(enumerate(labels, first)))
         for node, position in enumerate(new, first):
             stratum = None if rule.strata is None else rule.stratum_names[rule.strata[position]]
             self.db.execute(
@@ -179,14 +201,48 @@ class Store:
                 [(node, r, next(seeds)) for r in range(replicates)],
             )
 
-    def withdraw(self) -> None:
-        """Takes every node out of the rule, though none has failed."""
-        self.db.execute("UPDATE nodes SET position = NULL")
-        self.set("withdrawn", len(self.nodes()))
+    def given(self) -> int:
+        """How many of the rule's first nodes the user gave, as forced rows or as old runs."""
+        return int(self.get("given") or 0)
 
-    def withdrawn(self) -> int:
-        """The ids below this were withdrawn before any had a result."""
-        return int(self.get("withdrawn") or 0)
+    def withdraw(self) -> None:
+        """Takes all but the given nodes out of the rule, though none has failed."""
+        rows = self.db.execute("SELECT id FROM nodes WHERE position >= ?", (self.given(),))
+        self.set("withdrawn", [*self.withdrawn(), *(node for (node,) in rows)])
+        self.set("rounds", None)
+        self.db.execute("UPDATE nodes SET position = NULL WHERE position >= ?", (self.given(),))
+
+    def withdrawn(self) -> list[int]:
+        """The ids of the nodes that were taken out because others serve the study better."""
+        return list(self.get("withdrawn") or ())
+
+    def forget_withdrawn(self) -> None:
+        """Numbers the nodes by their places in the rule. Nobody may have seen the old ids yet."""
+        ids = {node.id: node.position for node in self.nodes() if node.position is not None}
+        labels = self.get("labels") or {}
+        self.set("labels", {new: labels[str(old)] for old, new in ids.items() if labels})
+        self.set("withdrawn", None)
+        for statement in (  # By way of negative numbers, so that no two are ever the same.
+            "DELETE FROM runs WHERE node IN (SELECT id FROM nodes WHERE position IS NULL)",
+            "DELETE FROM nodes WHERE position IS NULL",
+            "UPDATE runs SET node = (SELECT -1 - position FROM nodes WHERE id = node)",
+            "UPDATE runs SET node = -1 - node",
+            "UPDATE nodes SET id = -1 - position",
+            "UPDATE nodes SET id = position",
+        ):
+            self.db.execute(statement)
+
+    def moves(self) -> int:
+        """How often the study has moved to another table."""
+        return int(self.get("moves") or 0)
+
+    def slots(self) -> list[tuple[int, int, int | None, Floats | None]]:
+        """Every run's id, replicate, place in the rule, and flattened outputs if it has any."""
+        rows = self.db.execute(
+            "SELECT node, replicate, position, outputs FROM runs JOIN nodes ON id = node "
+            "ORDER BY node, replicate"
+        )
+        return [(n, r, at, blob and np.frombuffer(blob, "<f8")) for n, r, at, blob in rows]
 
     def unfinished(self) -> list[tuple[Run, int]]:
         """The rule's runs that have no result, those tried least first, each with its strikes."""
@@ -198,7 +254,11 @@ class Store:
                WHERE outputs IS NULL AND position IS NOT NULL ORDER BY tries, node, replicate"""
         )
         parsed = cache(lambda x, s: (tuple(json.loads(x)), json.loads(s)))  # Replicates share them.
-        return [(Run(n, r, seed, *parsed(x, s)), strikes) for n, r, seed, x, s, strikes in rows]
+        labels = self.get("labels") or {}
+        return [
+            (Run(node, replicate, seed, *parsed(x, s), labels.get(str(node), NO_LABELS)), strikes)
+            for node, replicate, seed, x, s, strikes in rows
+        ]
 
     def layout(self) -> dict[str, tuple[int, ...]]:
         """Each output's shape, which the first result fixes. Empty until then."""
@@ -209,10 +269,15 @@ class Store:
 
     def flattened(self, outputs: Outputs) -> Floats:
         """The outputs, checked and in the stored order. The first ones fix that order."""
+        known = self.layout()
+        is_renamed = len(outputs) == len(known) == 1 and (UNNAMED in outputs) != (UNNAMED in known)
+        # A table of runs made elsewhere has to name an output that a model need not.
+        if is_renamed and self.get("tabled"):
+            outputs = dict(zip(known, outputs.values(), strict=True))
         shapes = {name: value.shape for name, value in outputs.items()}
-        layout = self.layout() or shapes
+        layout = known or shapes
         if shapes != layout:
-            if not shapes.items() >= layout.items() or self.finished() < SETTLING_RUNS:
+            if not shapes.items() >= layout.items() or self.results() < SETTLING_RUNS:
                 raise OddOutputsError(
                     f"its outputs have the shapes {shapes}, but the study's have {layout}"
                 )
@@ -229,10 +294,6 @@ class Store:
         return np.concatenate([outputs[name].ravel() for name in layout])
 
     def _stored(self, node: int, replicate: int) -> bytes | None:
-        if node < self.withdrawn():
-            raise InputError(
-                f"id {node} was withdrawn when the study was given a goal; the runs that are wanted are in pending.csv"
-            )
         row = self.db.execute(
             "SELECT outputs FROM runs WHERE node = ? AND replicate = ?", (node, replicate)
         ).fetchone()
@@ -297,8 +358,21 @@ class Store:
     def runs(self) -> int:
         return int(self.db.execute("SELECT count(*) FROM runs").fetchone()[0])
 
+    def results(self) -> int:
+        """How many results there are. A withdrawn node's counts only where it was copied to."""
+        found = self.db.execute(
+            "SELECT count(outputs) FROM runs WHERE node NOT IN (SELECT value FROM json_each(?))",
+            (json.dumps(self.withdrawn()),),
+        )
+        return int(found.fetchone()[0])
+
+    def outside(self) -> int:
+        """How many results came from runs that were made elsewhere."""
+        return int(self.get("outside") or 0)
+
     def finished(self) -> int:
-        return int(self.db.execute("SELECT count(outputs) FROM runs").fetchone()[0])
+        """How many of the study's own runs have a result. Only those show that its set-up works."""
+        return self.results() - self.outside()
 
     def outputs(self) -> Floats:
         """(nodes, replicates, values), in the rule's order. Every run must have its result."""

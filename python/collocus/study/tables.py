@@ -6,23 +6,24 @@ from collections.abc import Iterable
 
 import numpy as np
 
-from collocus._types import PathLike
+from collocus._types import Floats
 from collocus.errors import InputError
-from collocus.io.tables import Column, Layout, Table, read_table
-from collocus.study.store import Store
+from collocus.io.tables import Column, Table
+from collocus.rules.rule import SOURCE_ROW, Rule
+from collocus.study.store import Node, Store
 
 _SAME_INPUT = 1e-3  # Of an input's size, which allows for a spreadsheet's rounding.
 
 
-def _is_blank(column: Column, row: int) -> bool:
+def is_blank(column: Column, row: int) -> bool:
     return column.text(row) == ""
 
 
-def _is_output(column: Column) -> bool:
+def is_output(column: Column) -> bool:
     """A column of nothing but NaN is one too, whose runs have all failed."""
     rows = range(len(column.numbers))
     return column.kind == "number" or (
-        column.kind == "empty" and not all(_is_blank(column, row) for row in rows)
+        column.kind == "empty" and not all(is_blank(column, row) for row in rows)
     )
 
 
@@ -41,30 +42,64 @@ def _output_columns(table: Table, exported: list[str], known: Iterable[str]) -> 
         raise InputError("the name weight is kept for the nodes' weights; rename that output")
     if known:
         return {name: columns[name.casefold()] for name in known if name.casefold() in columns}
-    return {c.name: c for key, c in columns.items() if key not in exported and _is_output(c)}
+    return {c.name: c for key, c in columns.items() if key not in exported and is_output(c)}
 
 
-def _take_row(store: Store, run: tuple[int, int], outputs: dict[str, Column], row: int) -> bool:
-    if blank := [c.name for c in outputs.values() if _is_blank(c, row)]:
+def failure_in(outputs: dict[str, Column], row: int) -> str | None:
+    """What a row says in place of a result, if its run failed. A mistyped number is refused."""
+    if blank := [c.name for c in outputs.values() if is_blank(c, row)]:
         raise InputError(f"{blank[0]} is blank; fill it in, or write NaN if the run failed")
     bad = next((c for c in outputs.values() if not np.isfinite(c.numbers[row])), None)
     if bad is None:
-        return store.add_result(*run, {n: np.array(c.numbers[row]) for n, c in outputs.items()})
+        return None
     if any(character.isdigit() for character in bad.text(row).replace("#DIV/0", "")):
         raise InputError(f"{bad.text(row)!r} in column {bad.name!r} is not a number")
-    return store.declare_failed(*run, f"{bad.name} was reported as {bad.text(row)}")
+    return f"{bad.name} was reported as {bad.text(row)}"
 
 
-def _collect(store: Store, table: Table) -> int:
-    rule, points = store.rule(), {node.id: node.point for node in store.nodes()}
+def _take_row(store: Store, run: tuple[int, int], outputs: dict[str, Column], row: int) -> bool:
+    if failure := failure_in(outputs, row):
+        return store.declare_failed(*run, failure)
+    return store.add_result(*run, {n: np.array(c.numbers[row]) for n, c in outputs.items()})
+
+
+def exported_names(rule: Rule) -> list[str]:
+    """The columns of ``pending.csv`` in lower case. The inputs follow the first two."""
+    own = ("replicate", "seed")
+    return [name.casefold() for name in (*rule.to_columns(own), *own, SOURCE_ROW)]
+
+
+def _check_inputs(
+    rule: Rule, inputs: list[Column | None], slacks: Floats, row: int, node: Node
+) -> None:
+    """Any inputs that a row repeats must be those of its id."""
+    for name, column, value, slack in zip(rule.names, inputs, node.point, slacks, strict=True):
+        if column is None or is_blank(column, row):
+            continue
+        if labels := rule.source.kinds.categories.get(name):
+            # A spreadsheet may respell a label, but not as another one.
+            ours, typed = labels[int(value)], column.text(row)
+            differs = typed != ours and typed in labels
+        else:
+            ours, differs = f"{value:g}", abs(column.numbers[row] - value) > slack
+        if differs:
+            raise InputError(
+                f"id {node.id} has {column.name} = {ours} in this study, not {column.text(row)}. "
+                "If these runs were made elsewhere, take them in as old runs"
+            )
+
+
+def collect_table(store: Store, table: Table) -> int:
+    """Takes the rows of a table that has a column ``id``, and returns how many were new.
+
+    A row with blank outputs has not been run yet. One with NaN or a word has failed.
+    """
+    rule, nodes = store.rule(), {node.id: node for node in store.nodes()}
     by_name = {column.name.casefold(): column for column in table.columns}
     if table.skipped:
         raise InputError(f"line {table.skipped[0]} has no id")
-    if "id" not in by_name:
-        raise InputError(f"it needs a column named id; it has {table.names}")
-    exported = [name.casefold() for name in rule.to_columns(("replicate", "seed"))]
-    known = list(store.layout())
-    outputs = _output_columns(table, [*exported, "replicate", "seed"], known)
+    exported, known = exported_names(rule), list(store.layout())
+    outputs = _output_columns(table, exported, known)
     if not outputs or len(outputs) < len(known):
         raise InputError(f"expected a column for each output {known or ''}, among {table.names}")
     if store.get("replicates") > 1 and "replicate" not in by_name:
@@ -72,31 +107,13 @@ def _collect(store: Store, table: Table) -> int:
     inputs = [by_name.get(name) for name in exported[2 : 2 + len(rule.names)]]
     allowed, new = _SAME_INPUT * np.abs(rule.nodes).max(axis=0), 0
     for row, line in enumerate(table.lines):
-        if all(_is_blank(column, row) for column in outputs.values()):
+        if all(is_blank(column, row) for column in outputs.values()):
             continue
         try:
             node, replicate = _whole(by_name["id"], row), _whole(by_name.get("replicate"), row)
-            for column, value, slack in zip(inputs, points.get(node, ()), allowed, strict=False):
-                if column is not None and abs(column.numbers[row] - value) > slack:
-                    raise InputError(
-                        f"id {node} has {column.name} = {value:g} in this study, not "
-                        f"{column.text(row)}"
-                    )
+            if node in nodes:
+                _check_inputs(rule, inputs, allowed, row, nodes[node])
             new += _take_row(store, (node, replicate), outputs, row)
         except InputError as error:
             raise InputError(f"line {line}: {error}") from None
     return new
-
-
-def collect_table(store: Store, path: PathLike, skip: int = 0) -> int:
-    """Takes every row or none, and returns how many were new.
-
-    A row with blank outputs has not been run yet. One with NaN or a word has failed. The first
-    ``skip`` lines of the file are passed over.
-    """
-    table = read_table(path, Layout(totals=False, skip=skip))
-    try:
-        with store.db:
-            return _collect(store, table)
-    except InputError as error:
-        raise InputError(f"{path}: {error}. Nothing was taken from this file") from None

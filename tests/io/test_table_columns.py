@@ -34,7 +34,7 @@ def means(cli, *arguments):
     status, out, errors = cli("rule", *arguments, "-k", 30)
     assert status == 0, errors
     nodes = pd.read_csv(io.StringIO(out))
-    return nodes["weight"] @ nodes.iloc[:, 2:]
+    return nodes["weight"] @ nodes.drop(columns=["id", "weight", "source_row"])
 
 
 ORDINARY = {

@@ -180,7 +180,7 @@ def test_every_layout_can_be_stated(cli, top, options, names, suffix):
     pd.read_csv("t.csv", header=None, dtype=str).to_excel("t.xlsx", header=False, index=False)
     status, out, _ = cli("rule", f"t.{suffix}", "-k", 30, *options.split())
     assert (status, out.partition("\n")[0]) == (0, f"id,weight,{names},source_row")
-    assert sorted(np.loadtxt(out.splitlines()[1:], delimiter=",")[:, 2:].tolist()) == sorted(
+    assert sorted(np.loadtxt(out.splitlines()[1:], delimiter=",")[:, 2:-1].tolist()) == sorted(
         X.tolist()
     )
 

@@ -21,25 +21,30 @@ std::vector<Goal> goals_from(const View& rows) {
 }
 
 /// Learns the fit, or rebuilds it from its `state`.
-Fit make_fit(py::handle set, py::handle object, View y, View limits, const std::vector<Index>& widths,
-             std::shared_ptr<Fit> cheap, View state, py::handle report) {
+Fit make_fit(py::handle set, py::handle object, View y, View limits,
+             const std::vector<Index>& widths, std::shared_ptr<Fit> cheap, View state,
+             py::handle report) {
   const Samples samples = samples_from(set);
   const Rule rule = rule_from(object);
-  FitOptions options{{}, widths, field<double>(object, "noise"), progress_from(report), std::move(cheap)};
+  FitOptions options{
+      {}, widths, field<double>(object, "noise"), progress_from(report), std::move(cheap)};
   for (Index j = 0; j < limits.rows(); ++j) options.limits.push_back({limits(j, 0), limits(j, 1)});
   return without_gil([&] {
     if (state.empty()) return fit_surrogates(samples, rule, y, options);
     const detail::ProgressScope scope(options.progress);
-    return detail::restore(detail::unlearned(detail::gather_runs(samples, rule, options.noise), y.copy(), options.limits, options.cheap),
+    return detail::restore(detail::unlearned(detail::gather_runs(samples, rule, options.noise),
+                                             y.copy(), options.limits, options.cheap),
                            {&state(0), &state(0) + state.rows()});
   });
 }
 
 /// A row for each goal: its value, the ends of its interval, and 1 if it is supported.
-RowMatrix answer_goals(const Fit& fit, py::handle set, bool other, View goals, bool trust_constants, py::handle report) {
+RowMatrix answer_goals(const Fit& fit, py::handle set, bool other, View goals, bool trust_constants,
+                       py::handle report) {
   const Samples samples = samples_from(set);
   const std::vector<Answer> found = without_gil([&] {
-    return answers(fit, samples, goals_from(goals), {trust_constants, other, progress_from(report)});
+    return answers(fit, samples, goals_from(goals),
+                   {trust_constants, other, progress_from(report)});
   });
   RowMatrix result(goals.rows(), 4);
   for (Index i = 0; i < result.rows(); ++i) {
@@ -51,7 +56,6 @@ RowMatrix answer_goals(const Fit& fit, py::handle set, bool other, View goals, b
 }  // namespace
 
 void bind_estimate(py::module_& m) {
-  m.def("knob", [](int i, double v) { if (i == 60) detail::rule_knob = v; detail::knobs[i] = v; });  // KNOB
   m.def("series_error", [](View values, Index blocks) {
     detail::require(values.rows() > 1, "values: expected two or more");
     return detail::series_error(values.rows(), blocks, [&](Index i) { return values(i); });
@@ -60,37 +64,55 @@ void bind_estimate(py::module_& m) {
       .def(py::init(&make_fit))
       .def_readonly("noise", &Fit::noise)
       .def_readonly("quality", &Fit::quality)
-      .def("describe", [](const Fit& fit) { py::list out; for (auto& b : fit.blocks[0].parts[0][0].members) { auto& s = b.model.structure; out.append(py::make_tuple(int(s.shape), int(s.smoothness), s.logged_inputs, s.output.logarithmic, s.output.low > -1e299 || s.output.high < 1e299, s.trend.terms.size(), b.weight, b.share, b.model.noise, b.fitted, b.residual_squares.cwiseAbs2().mean() / std::pow(b.residual_squares.mean(), 2), b.residual_squares.mean())); } return out; })  // KNOB
-      .def("varies", [](const Fit& fit) {
-        return Eigen::ArrayX<bool>::NullaryExpr(fit.outputs.cols(), [&](Index j) { return fit.varies(j); }).eval();
-      })
-      .def("state", [](const Fit& fit) {
-        const std::vector<double> state = detail::state_of(fit);
-        return Vector(Eigen::Map<const Vector>(state.data(), detail::length(state)));
-      })
+      .def("varies",
+           [](const Fit& fit) {
+             return Eigen::ArrayX<bool>::NullaryExpr(fit.outputs.cols(),
+                                                     [&](Index j) { return fit.varies(j); })
+                 .eval();
+           })
+      .def("state",
+           [](const Fit& fit) {
+             const std::vector<double> state = detail::state_of(fit);
+             return Vector(Eigen::Map<const Vector>(state.data(), detail::length(state)));
+           })
       .def("left_out", &left_out)
-      .def("predict_range", [](const Fit& fit, View x, const Labels& strata, Index output, py::handle report) {
-        return without_gil([&] { return predict_range(fit, x, output, strata, progress_from(report)); });
-      })
+      .def("predict_range",
+           [](const Fit& fit, View x, const Labels& strata, Index output, py::handle report) {
+             return without_gil(
+                 [&] { return predict_range(fit, x, output, strata, progress_from(report)); });
+           })
       .def("answers", &answer_goals)
-      .def("refine", [](const Fit& fit, py::handle set, bool other, Index extra, View goals, py::handle report) {
-        const Samples samples = samples_from(set);
-        return to_dict(without_gil([&] { return refine(fit, samples, {extra, goals_from(goals), other, progress_from(report)}); }));
-      })
-      .def("table_error", [](const Fit& fit, py::handle set, bool other, const std::vector<Index>& outputs, const Vector& orders, py::handle report) {
-        const Samples samples = samples_from(set);
-        const auto blocks = field<Index>(set, "blocks");
-        return without_gil([&] { return table_error(fit, samples, progress_from(report), {outputs, orders, blocks, other}); });
-      })
-      .def("importances", [](const Fit& fit, py::handle set, bool other, const Labels& groups,
-                             const std::vector<Index>& outputs, bool intervals, py::handle report) {
-        const Samples samples = samples_from(set);
-        const Importances found = without_gil([&] {
-          return importances(fit, samples, {groups, outputs, intervals, other, progress_from(report)});
-        });
-        return py::make_tuple(found.shares, found.low, found.high, found.unexplained);
-      })
-      .def("predict", [](const Fit& fit, View x, const Labels& strata, const std::vector<Index>& outputs, py::handle report) {
+      .def("refine",
+           [](const Fit& fit, py::handle set, bool other, Index extra, View goals,
+              py::handle report) {
+             const Samples samples = samples_from(set);
+             return to_dict(without_gil([&] {
+               return refine(fit, samples,
+                             {extra, goals_from(goals), other, progress_from(report)});
+             }));
+           })
+      .def("table_error",
+           [](const Fit& fit, py::handle set, bool other, const std::vector<Index>& outputs,
+              const Vector& orders, py::handle report) {
+             const Samples samples = samples_from(set);
+             const auto blocks = field<Index>(set, "blocks");
+             return without_gil([&] {
+               return table_error(fit, samples, progress_from(report),
+                                  {outputs, orders, blocks, other});
+             });
+           })
+      .def("importances",
+           [](const Fit& fit, py::handle set, bool other, const Labels& groups,
+              const std::vector<Index>& outputs, bool intervals, py::handle report) {
+             const Samples samples = samples_from(set);
+             const Importances found = without_gil([&] {
+               return importances(fit, samples,
+                                  {groups, outputs, intervals, other, progress_from(report)});
+             });
+             return py::make_tuple(found.shares, found.low, found.high, found.unexplained);
+           })
+      .def("predict", [](const Fit& fit, View x, const Labels& strata,
+                         const std::vector<Index>& outputs, py::handle report) {
         return without_gil([&] { return predict(fit, x, strata, progress_from(report), outputs); });
       });
 }

@@ -43,12 +43,17 @@ void bind_quadrature(py::module_& m) {
                              return subset(samples, rule, kept, {{0, 0, progress}, noise});
                            }));
   });
-  m.def("with_runs", [](py::handle set, py::handle object, View points, const Labels& strata, double noise, py::handle report) {
+  m.def("with_runs", [](py::handle set, py::handle object, View points, const Labels& strata,
+                        double noise, py::handle report) {
     const Samples samples = samples_from(set);
     const Rule rule = object.is_none() ? Rule{} : rule_from(object);
-    return to_dict(without_gil([&] { return with_runs(samples, rule, points, strata, {{0, 0, progress_from(report)}, noise}); }));
+    return to_dict(without_gil([&] {
+      return with_runs(samples, rule, points, strata, {{0, 0, progress_from(report)}, noise});
+    }));
   });
-  m.def("source_rows", [](py::handle set, py::handle object) { return source_rows(samples_from(set), rule_from(object)); });
+  m.def("source_rows", [](py::handle set, py::handle object) {
+    return source_rows(samples_from(set), rule_from(object));
+  });
   m.def("preview", [](py::handle set, py::handle object, py::handle report) {
     const Preview p = on_rule(set, object, report, &preview);
     return py::make_tuple(p.mean, p.covariance, p.fourth_moment, p.beyond);

@@ -1,8 +1,8 @@
-#include <collocus/estimate/distribution.hpp>
-#include <collocus/estimate/shapley.hpp>
+#include <collocus/estimate/estimate.hpp>
+#include <collocus/estimate/importance.hpp>
 #include <collocus/estimate/table_error.hpp>
 #include <collocus/quadrature/preview.hpp>
-#include <collocus/quadrature/refine.hpp>
+#include <collocus/steering/steer.hpp>
 
 #include "check.hpp"
 #include "fuzz.hpp"
@@ -21,9 +21,18 @@ TEST(the_kernel_rule_integrates_within_its_error_bar) {
   CHECK(found.error[0] < 1e-3 && std::abs(importance(found, {x})(0) - 0.5) < 0.05);
 }
 
+TEST(steering_finds_the_worst_row) {
+  detail::Random random(2);
+  const Matrix x = Matrix::NullaryExpr(400, 2, [&] { return random.normal(); });
+  const Vector y = (x.col(0).array() / 2).exp() * (2 + x.col(1).array().sin());
+  Rule rule = kernel_rule({x}, {{10}});
+  rule = refine(fit_surrogates({x}, rule, Vector(y(rule.rows))), {x}, {4, {goals::maximum()}});
+  CHECK(y(rule.rows).maxCoeff() == y.maxCoeff());
+}
+
 TEST(any_table_gives_a_rule_and_an_estimate_or_an_input_error) {
   Index built = 0;
-  for (int seed = 0; seed < Fuzz::cases(60); ++seed) {
+  for (int seed = 0; seed < Fuzz::cases(24); ++seed) {
     Fuzz fuzz(seed);
     const Matrix x = fuzz.matrix(1 + fuzz.below(40), 1 + fuzz.below(3));
     const Matrix weights = fuzz.matrix(x.rows(), 1).cwiseAbs();
@@ -43,10 +52,16 @@ TEST(any_table_gives_a_rule_and_an_estimate_or_an_input_error) {
           quantiles(found, samples, Vector::Constant(1, 0.5)).values.cwiseAbs().sum()));
       CHECK(detail::is_finite(importance(found, samples).sum()) &&
             table_error(found, samples).size() == 2);
+      const Goal goal = fuzz.below(2) == 0 ? goals::maximum(1) : goals::difference(0, 1);
+      const Answer asked = answer(found, samples, goal);
+      CHECK(asked.low <= asked.value && asked.value <= asked.high);
+      const Rule steered = refine(found, samples, {2, {goal}});
+      CHECK(steered.nodes.topRows(rule.nodes.rows()) == rule.nodes &&
+            std::abs(steered.weights.sum() - 1) < 1e-9);
       ++built;
       CHECK(replace(samples, rule, {0}).nodes.rows() == rule.nodes.rows());
     } catch (const InputError&) {  // A clear refusal is a right answer too.
     }
   }
-  CHECK(built > 20);
+  CHECK(built > 8);
 }

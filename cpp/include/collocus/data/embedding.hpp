@@ -41,7 +41,8 @@ struct Axis {
 };
 
 /// A column's values with their masses, or nothing if it has more than `most`.
-inline std::map<double, double> distinct_values(const Population& population, Index column, Index most) {
+inline std::map<double, double> distinct_values(const Population& population, Index column,
+                                                Index most) {
   std::map<double, double> masses;
   for (Index i = 0; i < population.size(); ++i) {
     poll_at(i);
@@ -172,7 +173,8 @@ class Embedding {
     for (Index level = 0; level < length(axis.levels); ++level) {
       for (Index i = 0; i < size; ++i) {
         const double hot = values(rows[i], axis.column) == axis.levels[level] ? 1 : 0;
-        cloud.column(axis.coordinate + level)[at + i] = static_cast<T>((hot - axis.shares[level]) * axis.scale);
+        cloud.column(axis.coordinate + level)[at + i] =
+            static_cast<T>((hot - axis.shares[level]) * axis.scale);
       }
     }
     if (axis.is_categorical()) return;
@@ -181,7 +183,8 @@ class Embedding {
       const Index column = axis.column;
       const double origin = axis.origin;
       const double scale = axis.scale;
-      for (Index i = 0; i < size; ++i) first[i] = static_cast<T>((values(rows[i], column) - origin) * scale);
+      for (Index i = 0; i < size; ++i)
+        first[i] = static_cast<T>((values(rows[i], column) - origin) * scale);
       return;
     }
     T* second = cloud.column(axis.coordinate + 1) + at;
@@ -224,9 +227,12 @@ class Embedding {
 
   /// Finds a categorical input's levels. Any two of them lie one range apart.
   static void fit_levels(const Population& population, Axis& axis) {
-    const std::map<double, double> masses = distinct_values(population, axis.column, max_categories);
+    const std::map<double, double> masses =
+        distinct_values(population, axis.column, max_categories);
     if (masses.empty()) {
-      throw InputError(text("categorical: column ", axis.column, " has more than the limit of ", max_categories, " categories"), axis.column);
+      throw InputError(text("categorical: column ", axis.column, " has more than the limit of ",
+                            max_categories, " categories"),
+                       axis.column);
     }
     for (const auto& [level, mass] : masses) {
       axis.levels.push_back(level);

@@ -79,7 +79,8 @@ inline void check_shapes(const Samples& samples) {
   }
   for (const Index j : samples.categorical) {
     require(j >= 0 && j < p, "categorical: there is no column ", j, " among ", p);
-    require(samples.periods.empty() || samples.periods[j] == 0, "categorical: column ", j, " is an angle");
+    require(samples.periods.empty() || samples.periods[j] == 0, "categorical: column ", j,
+            " is an angle");
   }
   if (samples.strata.size() == 0) return;
   require(samples.strata.size() == n, "strata: expected a label for each of ", n, " rows, got ",
@@ -218,7 +219,8 @@ inline EmpiricalMeasure empirical_measure(const Samples& samples) {
   }
   const std::vector<double> periods = periods_of(samples);
   for (Label& size : sizes) {
-    measure.strata.push_back({samples.values, periods, Labels(size), Vector::Zero(size), 0, 0, samples.categorical});
+    measure.strata.push_back(
+        {samples.values, periods, Labels(size), Vector::Zero(size), 0, 0, samples.categorical});
     size = 0;
   }
   for (Index i = 0; i < n; ++i) {
@@ -242,7 +244,6 @@ inline EmpiricalMeasure empirical_measure(const Samples& samples) {
   for (Population& stratum : measure.strata) stratum.probability = stratum.total_weight / total;
   return measure;
 }
-
 
 /// The distinct rows, whatever their strata.
 inline Population pooled_population(Samples samples) {

@@ -14,14 +14,15 @@ struct Table {
   View values;
   Labels rows;
   Vector mass;
-  std::vector<Index> starts{0};  ///< Of each stratum, and then the end.
+  std::vector<Index> starts{0};                ///< Of each stratum, and then the end.
   std::vector<std::pair<Label, Label>> run{};  ///< The positions that were run, with their nodes.
 
   [[nodiscard]] Index size() const { return rows.size(); }
   [[nodiscard]] Index strata() const { return length(starts) - 1; }
 
   [[nodiscard]] Label stratum(Index position) const {
-    return static_cast<Label>(std::upper_bound(starts.begin(), starts.end(), position) - starts.begin() - 1);
+    return static_cast<Label>(std::upper_bound(starts.begin(), starts.end(), position) -
+                              starts.begin() - 1);
   }
 
   /// The rows at some ascending positions, with new masses.
@@ -41,13 +42,15 @@ struct Table {
 
 inline Table distinct_rows(const Samples& samples, const EmpiricalMeasure& measure) {
   Table table{samples.values, {}, {}};
-  for (const Population& population : measure.strata) table.starts.push_back(table.starts.back() + population.size());
+  for (const Population& population : measure.strata)
+    table.starts.push_back(table.starts.back() + population.size());
   table.rows.resize(table.starts.back());
   table.mass.resize(table.starts.back());
   for (Index s = 0; s < table.strata(); ++s) {
     const Population& population = measure.strata[s];
     table.rows.segment(table.starts[s], population.size()) = population.rows;
-    table.mass.segment(table.starts[s], population.size()) = population.mass * population.probability;
+    table.mass.segment(table.starts[s], population.size()) =
+        population.mass * population.probability;
   }
   return table;
 }
@@ -65,10 +68,12 @@ inline Labels find_points(const Table& table, const Matrix& points, const Labels
   // The rows are distinct, so no two threads find the same point.
   parallel_blocks(known.empty() ? 0 : table.size(), 16 * block_rows, [&](Index begin, Index size) {
     for (Index at = begin; at < begin + size; ++at) {
-      for (auto [match, end] = known.equal_range(hash_of(table.values, table.rows[at])); match != end; ++match) {
+      for (auto [match, end] = known.equal_range(hash_of(table.values, table.rows[at]));
+           match != end; ++match) {
         const Label i = match->second;
         const bool same = points.row(i) == table.values.take(table.rows.segment(at, 1));
-        if (same && stratum_of(strata, i) == table.stratum(at)) positions[i] = static_cast<Label>(at);
+        if (same && stratum_of(strata, i) == table.stratum(at))
+          positions[i] = static_cast<Label>(at);
       }
     }
   });

@@ -14,7 +14,7 @@ struct Components {
   Matrix scores;    ///< A row for each run.
   Matrix loadings;  ///< A column for each output.
   RowVector centre;
-  Vector residual;          ///< The root mean square of what is left of each output.
+  Vector residual;         ///< The root mean square of what is left of each output.
   double worst_share = 0;  ///< The largest residual, over its output's standard deviation.
 };
 
@@ -29,21 +29,25 @@ inline Components principal_components(const Matrix& y, const Vector& weights) {
   Matrix z = y.rowwise() - first;
   const RowVector mean = (z / real(k)).colwise().sum();
   z.rowwise() -= mean;
-  const RowVector size = (z.colwise().stableNorm() / std::sqrt(real(k))).cwiseMax(1 / largest_value);
+  const RowVector size =
+      (z.colwise().stableNorm() / std::sqrt(real(k))).cwiseMax(1 / largest_value);
   z *= size.cwiseInverse().asDiagonal();
   Random random(0);
   const Index width = std::min(most + spare, k);
   Matrix basis = Matrix::NullaryExpr(k, width, [&] { return random.normal(); });
   const Vector even = Vector::Constant(k, 1 / real(k));
   for (int pass = 0; pass < 3; ++pass) {
-    const Matrix across = product(z.transpose(), basis).colwise().normalized().unaryExpr(
-        [](double x) { return is_finite(x) ? x : 0.0; });
+    const Matrix across =
+        product(z.transpose(), basis).colwise().normalized().unaryExpr([](double x) {
+          return is_finite(x) ? x : 0.0;
+        });
     basis = orthonormal(product(z, across), Vector::Zero(width), even).values;
   }
   const Matrix projected = product(z.transpose(), basis) / real(k);
   const auto solver = eigensystem(projected.transpose() * projected);
   const Vector& variances = solver.eigenvalues();
-  const Index count = std::clamp<Index>((variances.array() > enough * enough * variances[width - 1]).count(), 1, most);
+  const Index count = std::clamp<Index>(
+      (variances.array() > enough * enough * variances[width - 1]).count(), 1, most);
   const Matrix axes = solver.eigenvectors().rightCols(count).rowwise().reverse();
   Components result{basis * axes, (projected * axes).transpose(), {}, {}};
   z -= product(result.scores, result.loadings);

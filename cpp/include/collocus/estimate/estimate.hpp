@@ -31,8 +31,8 @@ struct PowerMean {
 namespace detail {
 
 /// One kind of goal for every output. Beside outputs that vary, a constant one is trusted.
-inline Levels levels_of(const Fit& fit, const Samples& samples, Goal::Kind kind, const Vector& levels,
-                        const Progress& progress) {
+inline Levels levels_of(const Fit& fit, const Samples& samples, Goal::Kind kind,
+                        const Vector& levels, const Progress& progress) {
   std::vector<Goal> goals;
   bool any_varies = false;
   for (Index j = 0; j < fit.outputs.cols(); ++j) {
@@ -62,24 +62,28 @@ inline Estimate estimate(Fit fit, const Samples& samples, const Progress& progre
   const Vector none = Vector::Zero(1);
   const Levels means = detail::levels_of(fit, samples, Goal::Kind::mean, none, progress);
   const Levels deviations = detail::levels_of(fit, samples, Goal::Kind::deviation, none, progress);
-  return {std::move(fit), means.values.transpose(), means.errors.transpose(), deviations.values.transpose()};
+  return {std::move(fit), means.values.transpose(), means.errors.transpose(),
+          deviations.values.transpose()};
 }
 
 /// Fits the outputs `y`, which has a row for each node of the rule and a column for each output.
-inline Estimate estimate(const Samples& samples, const Rule& rule, const View& y, const Progress& progress = {}) {
+inline Estimate estimate(const Samples& samples, const Rule& rule, const View& y,
+                         const Progress& progress = {}) {
   return estimate(fit_surrogates(samples, rule, y, {{}, {}, 0, progress}), samples, progress);
 }
 
 /// (mean of y^m)^(1/m) for each output, such as a damage-equivalent load, with its half-width.
 inline PowerMean power_mean(const Samples& samples, const Rule& rule, const View& y, double m,
                             const Progress& progress = {}) {
-  const Levels found = detail::levels_of(fit_surrogates(samples, rule, y, {{}, {}, 0, progress}), samples,
-                                         Goal::Kind::power_mean, Vector::Constant(1, m), progress);
+  const Levels found =
+      detail::levels_of(fit_surrogates(samples, rule, y, {{}, {}, 0, progress}), samples,
+                        Goal::Kind::power_mean, Vector::Constant(1, m), progress);
   return {found.values.transpose(), found.errors.transpose()};
 }
 
 /// The quantiles of each output at the probabilities q, where 0 and 1 are its extremes.
-inline Levels quantiles(const Fit& fit, const Samples& samples, const Vector& q, const Progress& progress = {}) {
+inline Levels quantiles(const Fit& fit, const Samples& samples, const Vector& q,
+                        const Progress& progress = {}) {
   return detail::levels_of(fit, samples, Goal::Kind::quantile, q, progress);
 }
 

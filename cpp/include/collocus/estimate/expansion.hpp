@@ -76,9 +76,8 @@ class Expansion {
     values.col(0).setOnes();
     for (Index t = 0; t < size(); ++t) {
       const Term& term = terms_[t];
-      values.col(1 + t) =
-          values.col(1 + term.parent)
-              .cwiseProduct(inputs_[term.input].functions(rows, term.function));
+      values.col(1 + t) = values.col(1 + term.parent)
+                              .cwiseProduct(inputs_[term.input].functions(rows, term.function));
     }
     return values;
   }

@@ -65,9 +65,11 @@ struct Block {
 
 /// Vectors have an entry for each output.
 struct Fit {
-  Vector noise;    ///< The standard deviation of the simulator's noise, as fitted.
-  Vector miss;     ///< The root mean square error of predicting each run from the others.
-  Vector quality;  ///< The share of the variance that those predictions explain.
+  Vector noise;  ///< The standard deviation of the simulator's noise, as fitted.
+  /// The root mean square error of predicting each run from the others, raised to allow for the
+  /// structure's having been chosen on all of them.
+  Vector miss;
+  Vector quality;  ///< The share of the variance that is left when that error is taken away.
   Vector lowest;   ///< Among the runs.
   Vector highest;
   Matrix outputs;
@@ -110,21 +112,24 @@ inline std::shared_ptr<const Runs> gather_runs(const Samples& samples, Rule rule
 }
 
 inline void check_limits(const Matrix& y, const std::vector<Limits>& limits) {
-  require(length(limits) == y.cols(), "limits: expected one for each of ", y.cols(), " outputs, got ", limits.size());
+  require(length(limits) == y.cols(), "limits: expected one for each of ", y.cols(),
+          " outputs, got ", limits.size());
   for (Index j = 0; j < y.cols(); ++j) {
     const auto [low, high] = limits[j];
-    require(!is_nan(low) && !is_nan(high) && low < high, "limits: the low one must be below the high one, got ", low, " and ", high);
+    require(!is_nan(low) && !is_nan(high) && low < high,
+            "limits: the low one must be below the high one, got ", low, " and ", high);
     for (Index i = 0; i < y.rows(); ++i) {
       if (y(i, j) >= low && y(i, j) <= high) continue;
-      throw InputError(text("y: node ", i, y.cols() > 1 ? text(", output ", j, ",") : "", " has ", y(i, j),
-                            ", which is outside its limits of ", low, " to ", high));
+      throw InputError(text("y: node ", i, y.cols() > 1 ? text(", output ", j, ",") : "", " has ",
+                            y(i, j), ", which is outside its limits of ", low, " to ", high));
     }
   }
 }
 
 /// Outputs are fitted alone, but for a series that is long, and that a few components hold or that
 /// is too long to afford.
-inline std::vector<Block> plan_blocks(const Matrix& y, const Vector& weights, std::vector<Index> widths) {
+inline std::vector<Block> plan_blocks(const Matrix& y, const Vector& weights,
+                                      std::vector<Index> widths) {
   constexpr Index short_series = 64;
   constexpr double well_held = 1e-3;
   // About half a minute's work, since a fit's time grows a little slower than the square of k.
@@ -139,14 +144,16 @@ inline std::vector<Block> plan_blocks(const Matrix& y, const Vector& weights, st
     if (width > short_series && y.rows() >= least_runs) {
       Components components = principal_components(y.middleCols(first, width), weights);
       // With about as many components as runs, any outputs at all are held.
-      const bool held = components.worst_share < well_held && components.scores.cols() < y.rows() - 1;
+      const bool held =
+          components.worst_share < well_held && components.scores.cols() < y.rows() - 1;
       if (held || real(width) > affordable) {
         blocks.push_back({std::exchange(first, first + width), std::move(components)});
         continue;
       }
     }
     for (const Index end = first + width; first < end; ++first) {
-      blocks.push_back({first, {y.col(first), Matrix::Ones(1, 1), RowVector::Zero(1), Vector::Zero(1)}});
+      blocks.push_back(
+          {first, {y.col(first), Matrix::Ones(1, 1), RowVector::Zero(1), Vector::Zero(1)}});
     }
   }
   return blocks;
@@ -157,11 +164,14 @@ inline std::vector<Block> plan_blocks(const Matrix& y, const Vector& weights, st
 template <class Task>
 void for_each_output(const char* stage, Index count, const Task& task) {
   std::atomic<Index> done{0};
-  parallel_for(count, [&](Index i) {
-    report(stage, done.load(), count);
-    task(i);
-    ++done;
-  }, count >= Index{2} * thread_count());
+  parallel_for(
+      count,
+      [&](Index i) {
+        report(stage, done.load(), count);
+        task(i);
+        ++done;
+      },
+      count >= Index{2} * thread_count());
 }
 
 /// An output's cheap surrogate in one stratum, if there is one.
@@ -179,7 +189,11 @@ inline void learn_blocks(Fit& fit) {
     const auto [block, c] = columns[i];
     for (const StratumRuns& stratum : fit.runs->strata) {
       const Vector y = block->components.scores(stratum.fitted, c);
-      block->parts[c].push_back(y.size() == 0 ? Surrogate{} : learn(stratum.design, y, block->alone() ? fit.limits[block->first] : Limits{}, cheap_surrogate(fit, block->first, length(block->parts[c]))));
+      block->parts[c].push_back(
+          y.size() == 0
+              ? Surrogate{}
+              : learn(stratum.design, y, block->alone() ? fit.limits[block->first] : Limits{},
+                      cheap_surrogate(fit, block->first, length(block->parts[c]))));
     }
   });
 }
@@ -204,40 +218,68 @@ inline void assess(Fit& fit) {
   // Half by the rule's weights, and half evenly, since a steered run may have no weight.
   Vector weights = Vector::Zero(runs.size());
   for (const StratumRuns& stratum : runs.strata) {
-    weights(stratum.fitted) = runs.rule.weights(stratum.fitted).array().abs() + (1 / real(runs.size()));
+    weights(stratum.fitted) =
+        runs.rule.weights(stratum.fitted).array().abs() + (1 / real(runs.size()));
   }
   const Vector root = (weights / weights.sum()).cwiseSqrt();
   fit.noise = fit.miss = fit.quality = Vector(fit.outputs.cols());
   for (const Block& block : fit.blocks) {
     poll();
     const Components& components = block.components;
-    const Matrix misses = at_runs(runs, block, 0, [](const Surrogate& part, const Vector& y) { return part.misses(y); });
-    const Matrix noises = at_runs(runs, block, 0, [](const Surrogate& part, const Vector& y) { return part.noise(y.size()); });
+    const Matrix misses = at_runs(
+        runs, block, 0, [](const Surrogate& part, const Vector& y) { return part.misses(y); });
+    const Matrix honest =
+        at_runs(runs, block, 0, [](const Surrogate& part, const Vector& y) -> Array {
+          return part.optimism() * part.misses(y);
+        });
+    const Matrix noises = at_runs(runs, block, 0, [](const Surrogate& part, const Vector& y) {
+      return part.noise(y.size());
+    });
     const Vector noise = (root.asDiagonal() * noises).colwise().stableNorm();
     for (Index j = 0; j < block.width(); ++j) {
       const Index output = block.first + j;
       const Vector y = fit.outputs.col(output).array() - fit.outputs(0, output);
-      const double spread = root.cwiseProduct((y.array() - root.cwiseAbs2().dot(y)).matrix()).stableNorm();
+      const double spread =
+          root.cwiseProduct((y.array() - root.cwiseAbs2().dot(y)).matrix()).stableNorm();
       const double residual = components.residual[j];
-      fit.miss[output] = std::hypot(root.cwiseProduct(misses * components.loadings.col(j)).stableNorm(), residual);
-      fit.noise[output] = std::hypot(noise.cwiseProduct(components.loadings.col(j)).stableNorm(), residual);
-      fit.quality[output] = fit.varies(output) ? 1 - std::pow(fit.miss[output] / spread, 2) : real(runs.size() > 1 ? 1 : 0);
+      const auto size_of = [&](const Matrix& parts) {
+        return std::hypot(root.cwiseProduct(parts * components.loadings.col(j)).stableNorm(),
+                          residual);
+      };
+      // Optimism alone cannot make a surrogate worse than a constant.
+      fit.miss[output] = std::max(size_of(misses), std::min(size_of(honest), spread));
+      fit.noise[output] =
+          std::hypot(noise.cwiseProduct(components.loadings.col(j)).stableNorm(), residual);
+      fit.quality[output] = fit.varies(output) ? 1 - std::pow(fit.miss[output] / spread, 2)
+                                               : real(runs.size() > 1 ? 1 : 0);
     }
   }
 }
 
 /// A fit that has its runs and outputs, but no surrogates yet.
-inline Fit unlearned(std::shared_ptr<const Runs> runs, Matrix y, std::vector<Limits> limits, std::shared_ptr<const Fit> cheap) {
+inline Fit unlearned(std::shared_ptr<const Runs> runs, Matrix y, std::vector<Limits> limits,
+                     std::shared_ptr<const Fit> cheap) {
   check_outputs(runs->size(), y);
   if (cheap) {
-    require(cheap->runs->rule.fingerprint == runs->rule.fingerprint, "cheap: its runs are for other samples");
-    require(length(cheap->blocks) == y.cols() && cheap->outputs.cols() == y.cols(), "cheap: expected the same ", y.cols(), " outputs, each fitted alone");
+    require(cheap->runs->rule.fingerprint == runs->rule.fingerprint,
+            "cheap: its runs are for other samples");
+    require(length(cheap->blocks) == y.cols() && cheap->outputs.cols() == y.cols(),
+            "cheap: expected the same ", y.cols(), " outputs, each fitted alone");
   }
   if (limits.empty()) limits.resize(y.cols());
   check_limits(y, limits);
   Vector lowest = y.colwise().minCoeff();
   Vector highest = y.colwise().maxCoeff();
-  return {{}, {}, {}, std::move(lowest), std::move(highest), std::move(y), std::move(limits), std::move(runs), {}, std::move(cheap)};
+  return {{},
+          {},
+          {},
+          std::move(lowest),
+          std::move(highest),
+          std::move(y),
+          std::move(limits),
+          std::move(runs),
+          {},
+          std::move(cheap)};
 }
 
 inline Fit fit_outputs(std::shared_ptr<const Runs> runs, Matrix y, std::vector<Limits> limits = {},
@@ -252,13 +294,14 @@ inline Fit fit_outputs(std::shared_ptr<const Runs> runs, Matrix y, std::vector<L
 
 }  // namespace detail
 
-/// Learns a surrogate of each output. `y` has a row for each node of the rule, and a column for each
-/// output. Throws InputError if a value is not finite or is outside its limits.
+/// Learns a surrogate of each output. `y` has a row for each node of the rule, and a column for
+/// each output. Throws InputError if a value is not finite or is outside its limits.
 inline Fit fit_surrogates(const Samples& samples, const Rule& rule, const View& y,
                           const FitOptions& options = {}) {
   using namespace detail;
   const ProgressScope scope(options.progress);
-  return fit_outputs(gather_runs(samples, rule, options.noise), y.copy(), options.limits, options.widths, options.cheap);
+  return fit_outputs(gather_runs(samples, rule, options.noise), y.copy(), options.limits,
+                     options.widths, options.cheap);
 }
 
 }  // namespace collocus

@@ -21,7 +21,9 @@ inline void check_categories(const Runs& runs, const Table& table) {
     for (const Axis& axis : runs.strata[s].design.scales.embedding().axes()) {
       for (Index at = table.starts[s]; at < table.starts[s + 1] && axis.is_categorical(); ++at) {
         if (axis.level_of(table.values(table.rows[at], axis.column)) < axis.width()) continue;
-        throw InputError(text("row ", table.rows[at], ", column ", axis.column, " has a category that no run has seen"), axis.column);
+        throw InputError(text("row ", table.rows[at], ", column ", axis.column,
+                              " has a category that no run has seen"),
+                         axis.column);
       }
     }
   }
@@ -29,12 +31,14 @@ inline void check_categories(const Runs& runs, const Table& table) {
 
 /// The distinct rows of some samples, which need not be those that the runs were chosen from.
 inline Table table_of(const Runs& runs, const Samples& samples, const EmpiricalMeasure& measure) {
-  require(samples.values.cols() == runs.rule.nodes.cols(), "samples: expected ", runs.rule.nodes.cols(),
-          " columns, got ", samples.values.cols());
+  require(samples.values.cols() == runs.rule.nodes.cols(), "samples: expected ",
+          runs.rule.nodes.cols(), " columns, got ", samples.values.cols());
   require((samples.strata.size() > 0) == (runs.rule.strata.size() > 0),
           "strata: these samples need them if and only if the runs have them");
   for (Index s = 0; s < length(measure.strata); ++s) {
-    require(s < length(runs.strata) && (measure.strata[s].size() == 0 || runs.strata[s].fitted.size() > 0), "strata: stratum ", s, " has rows but no runs");
+    require(s < length(runs.strata) &&
+                (measure.strata[s].size() == 0 || runs.strata[s].fitted.size() > 0),
+            "strata: stratum ", s, " has rows but no runs");
   }
   Table table = distinct_rows(samples, measure);
   check_categories(runs, table);
@@ -54,7 +58,8 @@ void for_row_blocks(const Runs& runs, const Table& table, const Task& task) {
   for (Index s = 0; s < table.strata(); ++s) {
     const Index start = table.starts[s];
     parallel_blocks(table.starts[s + 1] - start, block_rows, [&](Index begin, Index size) {
-      task(s, runs.strata[s].design.scales(table.values, &table.rows[start + begin], size), start + begin);
+      task(s, runs.strata[s].design.scales(table.values, &table.rows[start + begin], size),
+           start + begin);
     });
   }
 }
@@ -71,7 +76,8 @@ inline Matrix forecast(const Runs& runs, const Block& block, const Table& table)
 }
 
 /// Roughly the standard deviations about those predictions.
-inline Matrix forecast_deviations(const Runs& runs, const Block& block, const Table& table, const Matrix& values) {
+inline Matrix forecast_deviations(const Runs& runs, const Block& block, const Table& table,
+                                  const Matrix& values) {
   Matrix deviations(values.rows(), values.cols());
   for_row_blocks(runs, table, [&](Index s, const Coordinates& points, Index first) {
     for (Index c = 0; c < values.cols(); ++c) {
@@ -83,7 +89,8 @@ inline Matrix forecast_deviations(const Runs& runs, const Block& block, const Ta
 }
 
 /// For each component (across), its draws at the rows, one draw after another (down).
-inline Matrix forecast_draws(const Runs& runs, const Block& block, const Table& table, DrawOptions options) {
+inline Matrix forecast_draws(const Runs& runs, const Block& block, const Table& table,
+                             DrawOptions options) {
   Matrix draws(table.size() * 2 * options.pairs, length(block.parts));
   for (Index s = 0; s < table.strata(); ++s) {
     const Index start = table.starts[s];
@@ -92,7 +99,8 @@ inline Matrix forecast_draws(const Runs& runs, const Block& block, const Table& 
     const Coordinates points = runs.strata[s].design.scales(table.values, &table.rows[start], size);
     for (Index c = 0; c < draws.cols(); ++c) {
       ++options.stream;
-      Eigen::Map<Matrix>(draws.col(c).data(), table.size(), 2 * options.pairs).middleRows(start, size) =
+      Eigen::Map<Matrix>(draws.col(c).data(), table.size(), 2 * options.pairs)
+          .middleRows(start, size) =
           draw(block.parts[c][s], points, table.mass.segment(start, size), options);
     }
   }
@@ -104,7 +112,8 @@ inline Vector output_from(const Fit& fit, Index output, const Matrix& parts) {
   const Block& block = fit.blocks[fit.block_of(output)];
   const Index j = output - block.first;
   return ((parts * block.components.loadings.col(j)).array() + block.components.centre[j])
-      .max(fit.limits[output].low).min(fit.limits[output].high);
+      .max(fit.limits[output].low)
+      .min(fit.limits[output].high);
 }
 
 /// Puts the exact output at the rows that were run, unless a run is only one seed's.
@@ -115,13 +124,16 @@ inline void pin_runs(const Runs& runs, const Vector& y, const Table& table, Pane
 
 /// Points of no mass as a table, and the order in which it holds them.
 inline Table table_of_points(const Runs& runs, const View& points, const Labels& strata) {
-  require(points.cols() == runs.rule.nodes.cols(), "x: expected ", runs.rule.nodes.cols(), " columns, got ", points.cols());
+  require(points.cols() == runs.rule.nodes.cols(), "x: expected ", runs.rule.nodes.cols(),
+          " columns, got ", points.cols());
   require_usable(points, "x");
   require(strata.size() == points.rows() || (strata.size() == 0 && runs.strata.size() == 1),
           "strata: each stratum has its own surrogate, so each of the ", points.rows(),
           " points needs one; got ", strata.size());
   for (Index i = 0; i < strata.size(); ++i) {
-    if (strata[i] >= 0 && strata[i] < length(runs.strata) && runs.strata[strata[i]].fitted.size() > 0) continue;
+    if (strata[i] >= 0 && strata[i] < length(runs.strata) &&
+        runs.strata[strata[i]].fitted.size() > 0)
+      continue;
     throw InputError(text("strata: point ", i, " is in a stratum that has no runs"));
   }
   Table table{points, strata.size() > 0 ? order_by_label(strata) : first_labels(points.rows()), {}};
@@ -135,7 +147,8 @@ inline Table table_of_points(const Runs& runs, const View& points, const Labels&
 /// The listed outputs, or all if none is listed.
 inline std::vector<Index> chosen_outputs(const Fit& fit, std::vector<Index> outputs) {
   for (const Index output : outputs) {
-    require(output >= 0 && output < fit.outputs.cols(), "there is no output ", output, " among ", fit.outputs.cols());
+    require(output >= 0 && output < fit.outputs.cols(), "there is no output ", output, " among ",
+            fit.outputs.cols());
   }
   if (!outputs.empty()) return outputs;
   outputs.resize(fit.outputs.cols());
@@ -145,11 +158,13 @@ inline std::vector<Index> chosen_outputs(const Fit& fit, std::vector<Index> outp
 
 /// Runs task(block, positions), with the positions in `outputs` of each block's own.
 template <class Task>
-void for_each_block(const char* stage, const Fit& fit, const std::vector<Index>& outputs, const Task& task) {
+void for_each_block(const char* stage, const Fit& fit, const std::vector<Index>& outputs,
+                    const Task& task) {
   std::map<Index, std::vector<Index>> by_block;
   for (Index i = 0; i < length(outputs); ++i) by_block[fit.block_of(outputs[i])].push_back(i);
   const std::vector<std::pair<Index, std::vector<Index>>> groups(by_block.begin(), by_block.end());
-  for_each_output(stage, length(groups), [&](Index g) { task(fit.blocks[groups[g].first], groups[g].second); });
+  for_each_output(stage, length(groups),
+                  [&](Index g) { task(fit.blocks[groups[g].first], groups[g].second); });
 }
 
 }  // namespace detail
@@ -163,10 +178,13 @@ inline Matrix predict(const Fit& fit, const View& points, const Labels& strata =
   const Table table = table_of_points(*fit.runs, points, strata);
   const std::vector<Index> outputs = chosen_outputs(fit, listed);
   Matrix result(points.rows(), length(outputs));
-  for_each_block("running the surrogate", fit, outputs, [&](const Block& block, const std::vector<Index>& own) {
-    const Matrix parts = forecast(*fit.runs, block, table);
-    parallel_for(length(own), [&](Index i) { result(table.rows, own[i]) = output_from(fit, outputs[own[i]], parts); });
-  });
+  for_each_block("running the surrogate", fit, outputs,
+                 [&](const Block& block, const std::vector<Index>& own) {
+                   const Matrix parts = forecast(*fit.runs, block, table);
+                   parallel_for(length(own), [&](Index i) {
+                     result(table.rows, own[i]) = output_from(fit, outputs[own[i]], parts);
+                   });
+                 });
   return result;
 }
 
@@ -177,13 +195,18 @@ inline Matrix left_out(const Fit& fit, const std::vector<Index>& listed = {}) {
   const std::vector<Index> outputs = chosen_outputs(fit, listed);
   const double none = std::numeric_limits<double>::quiet_NaN();
   Matrix result(fit.runs->size(), length(outputs));
-  for_each_block("running the surrogate", fit, outputs, [&](const Block& block, const std::vector<Index>& own) {
-    const Matrix parts = at_runs(*fit.runs, block, none, [](const Surrogate& part, const Vector& y) -> Array { return y.array() - part.misses(y); });
-    for (const Index place : own) {
-      const Index j = outputs[place] - block.first;
-      result.col(place) = (parts * block.components.loadings.col(j)).array() + block.components.centre[j];
-    }
-  });
+  for_each_block("running the surrogate", fit, outputs,
+                 [&](const Block& block, const std::vector<Index>& own) {
+                   const Matrix parts = at_runs(
+                       *fit.runs, block, none, [](const Surrogate& part, const Vector& y) -> Array {
+                         return y.array() - part.misses(y);
+                       });
+                   for (const Index place : own) {
+                     const Index j = outputs[place] - block.first;
+                     result.col(place) = (parts * block.components.loadings.col(j)).array() +
+                                         block.components.centre[j];
+                   }
+                 });
   return result;
 }
 

@@ -8,7 +8,15 @@ namespace collocus {
 
 /// A function of one output over all the rows. The functions in namespace `goals` make them.
 struct Goal {
-  enum class Kind : std::uint8_t { mean, deviation, power_mean, quantile, exceedance, maximum, minimum };
+  enum class Kind : std::uint8_t {
+    mean,
+    deviation,
+    power_mean,
+    quantile,
+    exceedance,
+    maximum,
+    minimum
+  };
   Kind kind = Kind::mean;
   double level = 0;  ///< A power mean's order, a quantile's probability, or a threshold.
   Index output = 0;

@@ -17,13 +17,14 @@ inline Answer middle_of(Array values) {
   const Index n = values.size();
   const auto cut = static_cast<Index>(std::max(tail * real(n + 1) - 1, 0.0));
   const double below = values[(n - 1) / 2];
-  return {below == values[n / 2] ? below : (below / 2) + (values[n / 2] / 2), values[cut], values[n - 1 - cut]};
+  return {below == values[n / 2] ? below : (below / 2) + (values[n / 2] / 2), values[cut],
+          values[n - 1 - cut]};
 }
 
 /// The rows whose outputs are not known exactly.
 struct OpenRows {
-  Array mass;  ///< In each stratum.
-  Index rows;  ///< Of the whole table.
+  Array mass;                ///< In each stratum.
+  Index rows;                ///< Of the whole table.
   std::vector<Label> known;  ///< The nodes that give the other rows' outputs.
 
   OpenRows(const Runs& runs, const Table& table) : mass(table.strata()), rows(table.size()) {
@@ -68,7 +69,8 @@ class Interval {
     }
     for (Index s = 0; s < open.size(); ++s) {
       const auto informed = [&](const Emulator& part) { return part[s].informed; };
-      if (open[s] > 0 && !std::all_of(block.parts.begin(), block.parts.end(), informed)) unknown_ += open[s];
+      if (open[s] > 0 && !std::all_of(block.parts.begin(), block.parts.end(), informed))
+        unknown_ += open[s];
     }
     unknown_ = std::min(std::max(unknown_, fit.varies(output) ? 0 : unseen_), 1.0);
   }
@@ -81,14 +83,19 @@ class Interval {
     if (goal.kind == Goal::Kind::mean && open_ > 0 && weighed) lean_on_weights(*weighed, result);
     if (unknown_ > 0) {
       // A standard deviation is largest with the unknown mass at the farther limit.
-      const bool lower = goal.kind == Goal::Kind::deviation && prediction.mean - least > most - prediction.mean;
+      const bool lower =
+          goal.kind == Goal::Kind::deviation && prediction.mean - least > most - prediction.mean;
       result.low = std::min(result.low, middle_of(outcomes.of(goal, {unknown_, least, false})).low);
-      result.high = std::max(result.high, middle_of(outcomes.of(goal, {unknown_, lower ? least : most, true})).high);
+      result.high = std::max(
+          result.high, middle_of(outcomes.of(goal, {unknown_, lower ? least : most, true})).high);
     }
     if (open_ > 0) allow_for_unseen(goal, deviation, result);
     const double width = result.high - result.low;
-    const double scale = std::max(deviation, goal.is_moment() ? 0 : std::abs(result.value - prediction.mean));
-    result.supported = width <= (goal.kind == Goal::Kind::exceedance ? std::min(result.value, 1 - result.value) : scale / 2);
+    const double scale =
+        std::max(deviation, goal.is_moment() ? 0 : std::abs(result.value - prediction.mean));
+    result.supported =
+        width <= (goal.kind == Goal::Kind::exceedance ? std::min(result.value, 1 - result.value)
+                                                      : scale / 2);
     if (goal.kind != Goal::Kind::exceedance && goal.kind != Goal::Kind::deviation) {
       for (double* x : {&result.value, &result.low, &result.high}) *x = std::clamp(*x, least, most);
     }
@@ -97,12 +104,14 @@ class Interval {
 
  private:
   /// The surrogate's mean and the rule's weighted sum are two estimates, weighed here by their
-  /// precisions. The square of their gap stands for the sum of their variances. So a poor surrogate,
-  /// whose own error could explain the gap, falls back on the weights.
+  /// precisions. The square of their gap stands for the sum of their variances. So a poor
+  /// surrogate, whose own error could explain the gap, falls back on the weights.
   void lean_on_weights(const Weighed& weighed, Answer& result) const {
-    const double own_error = (result.high - result.low) / knobs[15];
+    constexpr double errors_in_width = 12;  // The interval's width over the usual true error.
+    const double own_error = (result.high - result.low) / errors_in_width;
     const double gap = weighed.mean - result.value - weighed.residual;
-    const double shift = weighed.residual + (own_error > 0 ? gap / (1 + std::pow(gap / own_error, 2)) : 0);
+    const double shift =
+        weighed.residual + (own_error > 0 ? gap / (1 + std::pow(gap / own_error, 2)) : 0);
     result.value += shift;
     result.low += std::min(shift, 0.0) - std::abs(weighed.residual);
     result.high += std::max(shift, 0.0) + std::abs(weighed.residual);
@@ -118,21 +127,28 @@ class Interval {
     const double unexplained = std::min(miss / std::max(deviation, 1 / largest_value), 1.0);
     if (goal.kind == Goal::Kind::exceedance) {
       // At least one typical row, since no surrogate can rule out a single exception.
-      const double share = std::max(unseen_ * unexplained,
-                                    std::min(1 / real(rows_), open_));
-      if (goal.level >= highest && goal.level < most) result.high = std::min(std::max(result.high, result.value + share), 1.0);
-      if (goal.level < lowest && goal.level >= least) result.low = std::max(std::min(result.low, result.value - share), 0.0);
+      const double share = std::max(unseen_ * unexplained, std::min(1 / real(rows_), open_));
+      if (goal.level >= highest && goal.level < most)
+        result.high = std::min(std::max(result.high, result.value + share), 1.0);
+      if (goal.level < lowest && goal.level >= least)
+        result.low = std::max(std::min(result.low, result.value - share), 0.0);
       return;
     }
     // The draws' errors are normal, and the true ones are not. That moves an extreme by about their
     // size, and the other goals by the square of their share of the output's spread.
-    const double shape = goal.is_extreme() ? knobs[21] * miss : goal.kind == Goal::Kind::mean ? 0 : knobs[31] * miss * unexplained;
+    const double shape = goal.is_extreme()               ? miss
+                         : goal.kind == Goal::Kind::mean ? 0
+                                                         : miss * unexplained / 2;
+    // An extreme hangs on the one row where the model is most wrong, so its draws fall short too.
+    constexpr double shortfall = 0.3;
     const Answer drawn = result;
-    result.low -= shape + (goal.is_extreme() ? knobs[22] * (drawn.value - drawn.low) : 0);
-    result.high += shape + (goal.is_extreme() ? knobs[22] * (drawn.high - drawn.value) : 0);
-    if (goal.kind == Goal::Kind::deviation || goal.kind == Goal::Kind::power_mean) result.low = std::max(result.low, 0.0);
+    result.low -= shape + (goal.is_extreme() ? shortfall * (drawn.value - drawn.low) : 0);
+    result.high += shape + (goal.is_extreme() ? shortfall * (drawn.high - drawn.value) : 0);
+    if (goal.kind == Goal::Kind::deviation || goal.kind == Goal::Kind::power_mean)
+      result.low = std::max(result.low, 0.0);
     // The sums over the rows are rounded.
-    const double rounding = 2 * std::sqrt(real(fit_->runs->size())) * std::numeric_limits<double>::epsilon() * std::max(highest, -lowest);
+    const double rounding = 2 * std::sqrt(real(fit_->runs->size())) *
+                            std::numeric_limits<double>::epsilon() * std::max(highest, -lowest);
     if (goal.kind != Goal::Kind::deviation || result.low > rounding) result.low -= rounding;
     result.high += rounding;
     // The extremes of the rows that were run are known for certain.
@@ -143,7 +159,7 @@ class Interval {
   const Fit* fit_;
   Index output_;
   Index rows_;
-  double open_ = 0;     ///< The mass of the rows whose output is not known exactly.
+  double open_ = 0;                    ///< The mass of the rows whose output is not known exactly.
   double lowest_row_ = largest_value;  ///< Of the others.
   double highest_row_ = -largest_value;
   double unseen_ = 0;   ///< The mass of a part that the runs may have missed.

@@ -20,7 +20,8 @@ inline double power_at(const Vector& series, double cycles) {
   double last = 0;  // Goertzel's recurrence.
   double before = 0;
   for (const double x : series) before = std::exchange(last, x + (twice_cosine * last) - before);
-  return std::max((last * last) + (before * before) - (twice_cosine * last * before), 0.0) / (n * n);
+  return std::max((last * last) + (before * before) - (twice_cosine * last * before), 0.0) /
+         (n * n);
 }
 
 /// White noise plus a first-order autoregression, fitted by Whittle's (1953) likelihood.
@@ -33,8 +34,11 @@ struct Spectrum {
   Spectrum(const Array& powers, const Array& counted) {
     const Index m = powers.size();
     const double count = counted.sum();
-    const auto folded = [&](double cycles) { return std::sin(pi * std::min(cycles / real(2 * m), 0.5)); };
-    const Array squares = Array::NullaryExpr(m, [&](Index j) { return std::pow(folded(real(j + 1)), 2); });
+    const auto folded = [&](double cycles) {
+      return std::sin(pi * std::min(cycles / real(2 * m), 0.5));
+    };
+    const Array squares =
+        Array::NullaryExpr(m, [&](Index j) { return std::pow(folded(real(j + 1)), 2); });
     consider(powers, counted, Array::Ones(m), 1, 0);
     // A slow part must earn its two parameters (Akaike's criterion). A table cannot show a memory
     // longer than itself, so the corner lies at one cycle or more.
@@ -47,7 +51,8 @@ struct Spectrum {
   }
 
  private:
-  void consider(const Array& powers, const Array& counted, const Array& shape, double peak, double cost) {
+  void consider(const Array& powers, const Array& counted, const Array& shape, double peak,
+                double cost) {
     const double level = ((counted * powers / shape).sum() / counted.sum()) + 1e-200;
     const double fit = -(counted * (level * shape).log()).sum() - cost;
     if (fit <= likelihood) return;
@@ -75,7 +80,10 @@ inline void remove_cycle(Vector& series, Index whole_cycles) {
   double high = real(whole_cycles) + 0.6;
   for (int step = 0; step < 20; ++step) {  // Narrows the frequency to a thousandth of a cycle.
     const double third = (high - low) / 3;
-    if (without(low + third).squaredNorm() < without(high - third).squaredNorm()) high -= third; else low += third;
+    if (without(low + third).squaredNorm() < without(high - third).squaredNorm())
+      high -= third;
+    else
+      low += third;
   }
   series = without((low + high) / 2);
 }
@@ -119,7 +127,8 @@ inline double long_run_error(Vector series) {
       others[line] = 0;
       const Array left = powers_of(rest);
       const Spectrum after(left, others);
-      if (after.likelihood - std::log(after.density[line]) < spectrum.likelihood + by_chance) return false;
+      if (after.likelihood - std::log(after.density[line]) < spectrum.likelihood + by_chance)
+        return false;
       series = rest;
       counted = others;
       powers = left;

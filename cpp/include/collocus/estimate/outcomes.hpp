@@ -48,7 +48,7 @@ struct Prediction {
   Vector values;
   const Vector* mass;
   double mean;
-  double unit;        ///< The largest distance from the mean, in which squares cannot overflow.
+  double unit;  ///< The largest distance from the mean, in which squares cannot overflow.
   double deviation;
   Cumulative sorted{};  ///< Only if quantiles are wanted.
 
@@ -56,18 +56,24 @@ struct Prediction {
       : values(std::move(predicted)),
         mass(&masses),
         mean(values[0] + masses.dot((values.array() - values[0]).matrix())),
-        unit(std::max((values.array() - mean).abs().maxCoeff(), 1e-16 * std::abs(mean) + (1 / largest_value))),
-        deviation(unit * std::sqrt(masses.dot(((values.array() - mean) / unit).square().matrix()))) {
+        unit(std::max((values.array() - mean).abs().maxCoeff(),
+                      1e-16 * std::abs(mean) + (1 / largest_value))),
+        deviation(unit *
+                  std::sqrt(masses.dot(((values.array() - mean) / unit).square().matrix()))) {
     if (with_quantiles) sorted = Cumulative(values, masses);
   }
 
   /// Outputs as shares of the largest prediction, to the power m. Any below zero count as zero.
   [[nodiscard]] Array powers(const Array& y, double m) const {
     constexpr double largest_log = 600;
-    return (m * (y / (std::abs(mean) + unit)).max(1e-300).log()).min(largest_log).max(-largest_log).exp();
+    return (m * (y / (std::abs(mean) + unit)).max(1e-300).log())
+        .min(largest_log)
+        .max(-largest_log)
+        .exp();
   }
 
-  /// For a moment, how much it moves with the output at rows that have these values, up to a factor.
+  /// For a moment, how much it moves with the output at rows that have these values, up to a
+  /// factor.
   [[nodiscard]] Array sensitivity(const Goal& goal, const Array& y) const {
     if (goal.kind == Goal::Kind::deviation) return (y - mean) / unit;
     if (goal.kind == Goal::Kind::power_mean && goal.level > 1) return powers(y, goal.level - 1);
@@ -77,7 +83,8 @@ struct Prediction {
   /// For the other goals, the value that it matters which side of a row is on.
   [[nodiscard]] double threshold(const Goal& goal) const {
     if (goal.kind == Goal::Kind::quantile) return sorted.quantile(goal.level);
-    if (goal.kind == Goal::Kind::exceedance) return std::clamp(goal.level, -largest_value, largest_value);
+    if (goal.kind == Goal::Kind::exceedance)
+      return std::clamp(goal.level, -largest_value, largest_value);
     return goal.kind == Goal::Kind::maximum ? values.maxCoeff() : values.minCoeff();
   }
 
@@ -89,9 +96,13 @@ struct Prediction {
   }
 
   /// How much each row adds to the doubt about a goal, with a mean of about 1 over the mass.
-  [[nodiscard]] Array relevance(const Goal& goal, const Array& deviations, double reach) const {
+  [[nodiscard]] Array relevance(const Goal& goal, const Array& deviations) const {
+    constexpr double reach = 6;  // The widest draws stray about this many standard deviations.
     Array result = goal.is_moment()
-                       ? ((sensitivity(goal, values).abs() + (goal.kind == Goal::Kind::deviation ? deviation / unit : 0)) * (deviations / unit).min(1e100)).eval()
+                       ? ((sensitivity(goal, values).abs() +
+                           (goal.kind == Goal::Kind::deviation ? deviation / unit : 0)) *
+                          (deviations / unit).min(1e100))
+                             .eval()
                        : closeness(values, deviations, threshold(goal), reach);
     // An extreme hangs on single rows, however light they are.
     if (goal.is_extreme()) result /= mass->array().max(1e-100);
@@ -125,10 +136,12 @@ class Outcomes {
     const Prediction& p = *prediction_;
     switch (goal.kind) {
       case Goal::Kind::mean:
-        return blend(p.mean + total([&](const Array& y) -> Array { return y - p.mean; }), unknown.limit);
+        return blend(p.mean + total([&](const Array& y) -> Array { return y - p.mean; }),
+                     unknown.limit);
       case Goal::Kind::deviation: {
         const Array shift = total([&](const Array& y) -> Array { return (y - p.mean) / p.unit; });
-        const Array squares = total([&](const Array& y) -> Array { return ((y - p.mean) / p.unit).square().min(1e200); });
+        const Array squares = total(
+            [&](const Array& y) -> Array { return ((y - p.mean) / p.unit).square().min(1e200); });
         const Array known = p.unit * (squares - shift.square()).max(0.0).sqrt();
         if (share == 0 || !unknown.above) return known * std::sqrt(1 - share);
         return known + (std::sqrt(share) * std::abs(unknown.limit - p.mean));
@@ -141,7 +154,8 @@ class Outcomes {
             .unaryExpr([&](double x) { return top * std::pow(std::max(x, 0.0), 1 / m); });
       }
       case Goal::Kind::exceedance: {
-        const Array known = total([&](const Array& y) -> Array { return (y > goal.level).cast<double>(); });
+        const Array known =
+            total([&](const Array& y) -> Array { return (y > goal.level).cast<double>(); });
         return blend(known.max(0.0).min(1.0), unknown.limit > goal.level ? 1 : 0);
       }
       case Goal::Kind::quantile: {
@@ -165,7 +179,8 @@ class Outcomes {
   }
 
   [[nodiscard]] Array extremes(bool greatest, const Unknown& unknown) const {
-    if (unknown.share > 0 && unknown.above == greatest) return Array::Constant(draws_.cols(), unknown.limit);
+    if (unknown.share > 0 && unknown.above == greatest)
+      return Array::Constant(draws_.cols(), unknown.limit);
     const double sign = greatest ? 1 : -1;
     Vector others = sign * prediction_->values;
     others(*sampled_).setConstant(-largest_value);
@@ -189,10 +204,16 @@ class Outcomes {
       for (Index high = length(moved.values); low < high;) {
         const Index middle = (low + high) / 2;
         const double x = moved.values[middle];
-        if (whole.up_to(x) + moved.up_to(x) < q - Cumulative::rounding) low = middle + 1; else high = middle;
+        if (whole.up_to(x) + moved.up_to(x) < q - Cumulative::rounding)
+          low = middle + 1;
+        else
+          high = middle;
       }
       double x = whole.quantile(q - (low > 0 ? moved.below[low - 1] : 0));
-      if (low < length(moved.values) && (x > moved.values[low] || (low > 0 && x <= moved.values[low - 1]) || q - (low > 0 ? moved.below[low - 1] : 0) > 1)) x = moved.values[low];
+      if (low < length(moved.values) &&
+          (x > moved.values[low] || (low > 0 && x <= moved.values[low - 1]) ||
+           q - (low > 0 ? moved.below[low - 1] : 0) > 1))
+        x = moved.values[low];
       return x;
     });
   }

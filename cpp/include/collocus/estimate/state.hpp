@@ -18,7 +18,9 @@ class Archive {
   [[nodiscard]] const std::vector<double>& numbers() const { return numbers_; }
 
   template <class... Values>
-  void operator()(Values&... values) { (pass(values), ...); }
+  void operator()(Values&... values) {
+    (pass(values), ...);
+  }
 
   /// Passes a count, which it returns.
   Index count(Index size) {
@@ -65,25 +67,35 @@ struct MemberState {
 
   MemberState() = default;
   explicit MemberState(const Member& m)
-      : structure(m.model.structure), parameters(m.model.parameters), latent(m.runs.latent), vagueness(m.runs.vagueness),
-        freedom(m.runs.freedom), weight(m.weight), share(m.share), fitted(m.fitted), perturbations(m.perturbations) {}
+      : structure(m.model.structure),
+        parameters(m.model.parameters),
+        latent(m.runs.latent),
+        vagueness(m.runs.vagueness),
+        freedom(m.runs.freedom),
+        weight(m.weight),
+        share(m.share),
+        fitted(m.fitted),
+        perturbations(m.perturbations) {}
 
   void pass(Archive& archive) {
     OutputMap& map = structure.output;
     archive(structure.shape, structure.smoothness, structure.logged_inputs, structure.columns);
-    archive(map.logarithmic, map.centre, map.scale, map.least_log, map.most_log, map.knee, map.low, map.high);
+    archive(map.logarithmic, map.centre, map.scale, map.least_log, map.most_log, map.knee, map.low,
+            map.high);
     archive(structure.trend.terms, structure.trend.scales);
     archive(parameters, latent, vagueness, freedom, weight, share, fitted, perturbations);
   }
 
   [[nodiscard]] Member restored(const Design& design, const Vector& y) const {
-    require(latent.size() == y.size() && parameters.size() == Layout(structure).size, "the stored fit is of other runs");
+    require(latent.size() == y.size() && parameters.size() == Layout(structure).size,
+            "the stored fit is of other runs");
     Observations runs(structure, design.runs, y);
     runs.latent = latent;
     runs.vagueness = vagueness;
     runs.freedom = freedom;
     std::optional<Model> model = stable_model(structure, parameters, runs);
-    if (!model) throw InputError("the stored fit cannot be rebuilt on this machine; estimate again");
+    if (!model)
+      throw InputError("the stored fit cannot be rebuilt on this machine; estimate again");
     Member member(std::move(*model), std::move(runs));
     member.weight = weight;
     member.share = share;
@@ -97,7 +109,8 @@ struct MemberState {
 inline void pass_bare(Archive& archive, Surrogate& surrogate) {
   archive(surrogate.level, surrogate.informed);
   surrogate.effects.resize(archive.count(length(surrogate.effects)));
-  for (LevelEffect& effect : surrogate.effects) archive(effect.level.coordinate, effect.level.value, effect.size, effect.freedom);
+  for (LevelEffect& effect : surrogate.effects)
+    archive(effect.level.coordinate, effect.level.value, effect.size, effect.freedom);
 }
 
 inline std::vector<double> state_of(const Fit& fit) {
@@ -136,7 +149,8 @@ inline Fit restore(Fit fit, std::vector<double> state) {
         pass_bare(archive, surrogate);
         Design design = stratum.design;
         const Surrogate* cheap = cheap_surrogate(fit, block.first, length(block.parts[c]) - 1);
-        if (cheap != nullptr && stratum.fitted.size() > 0) surrogate.cheap = add_cheap_input(design, *cheap);
+        if (cheap != nullptr && stratum.fitted.size() > 0)
+          surrogate.cheap = add_cheap_input(design, *cheap);
         for (Index members = archive.count(0); members > 0; --members) {
           MemberState member;
           member.pass(archive);

@@ -18,8 +18,6 @@ struct RationalQuadratic {
   }
 };
 
-inline double rule_knob = 1;  // KNOB
-
 /// The share of a kernel's diagonal to add so that rounding leaves it positive definite.
 inline double jitter(Index size) { return 1e-15 * (10 + (real(size) / 10)); }
 
@@ -33,11 +31,11 @@ struct FittedKernel {
 };
 
 /// Shortens the kernel until k rows leave enough of it unexplained to stand clear of rounding. With
-/// a simulator's noise, the `nugget`, they must leave a share of that too: else the noise would hide
-/// all but the broadest shapes, and further nodes would resolve nothing more.
+/// a simulator's noise, the `nugget`, they must leave a share of that too: else the noise would
+/// hide all but the broadest shapes, and further nodes would resolve nothing more.
 inline FittedKernel fit_kernel(const Standardised& data, Index k, std::uint64_t seed,
                                double nugget = 0) {
-  const double least_level = std::clamp(rule_knob * nugget, 1e-7, 0.1);
+  const double least_level = std::clamp(nugget, 1e-7, 0.1);
   constexpr Index probes = 16;
   Labels members = data.draw(std::min(k, most_landmarks) + probes, seed).members;
   Random(seed, 1).shuffle(members);

@@ -6,6 +6,7 @@
 #include <Eigen/Cholesky>
 #include <algorithm>
 #include <collocus/data/failures.hpp>
+#include <collocus/data/levels.hpp>
 #include <collocus/data/strata.hpp>
 #include <collocus/quadrature/greedy.hpp>
 #include <vector>
@@ -108,8 +109,8 @@ Solution least_faulty(const Solve& solve) {
 
 /// Adds `budget` rows to the `paid` nodes, never one that equals a paid or a `failed` node, and
 /// weighs them all. The paid nodes come first, with row -1.
-inline Rule grow(const Population& population, const Matrix& paid, const Matrix& failed,
-                 Index budget, const KernelOptions& options) {
+inline Rule least_discrepancy(const Population& population, const Matrix& paid,
+                              const Matrix& failed, Index budget, const KernelOptions& options) {
   const Index k = paid.rows() + budget;
   check_noise(options.noise);
   require(k <= max_kernel_nodes, "k: ", k, " is above the kernel rule's limit of ",
@@ -160,6 +161,35 @@ inline Rule grow(const Population& population, const Matrix& paid, const Matrix&
   rule.exact = exact;
   rule.missed_means = missed_means;
   return rule;
+}
+
+/// The same, but a rare level of an input gets enough runs to show how the output varies there.
+/// That is done only where a fifth of the budget pays for every such level, and all the weights
+/// stay positive. Where runs have failed it is not, since the level may be the cause.
+inline Rule grow(const Population& population, const Matrix& paid, const Matrix& failed,
+                 Index budget, const KernelOptions& options) {
+  Rule free = least_discrepancy(population, paid, failed, budget, options);
+  const Index affordable = budget / 5;
+  if (free.exact || failed.rows() > 0 || affordable == 0) return free;
+  Matrix kept = paid;
+  std::vector<Label> rows;
+  for (const LevelRows& level : starved_levels(population, free.nodes, affordable)) {
+    const Matrix own = level.among(kept);
+    if (own.rows() >= least_runs) continue;
+    const Rule part = least_discrepancy(level.rows, own, failed, least_runs - own.rows(), options);
+    const Index added = part.nodes.rows() - own.rows();
+    rows.insert(rows.end(), part.rows.end() - added, part.rows.end());
+    if (length(rows) > affordable) return free;
+    kept.conservativeResize(kept.rows() + added, Eigen::NoChange);
+    kept.bottomRows(added) = part.nodes.bottomRows(added);
+  }
+  if (rows.empty()) return free;
+  Rule rule = least_discrepancy(population, kept, failed, budget - length(rows), options);
+  rule.rows.segment(paid.rows(), length(rows)) = to_labels(rows);
+  const bool is_sound = rule.weights.size() == free.weights.size() &&
+                        (free.missed_means || !rule.missed_means) &&
+                        rule.weights.segment(paid.rows(), length(rows)).minCoeff() > 0;
+  return is_sound ? rule : free;
 }
 
 }  // namespace detail

@@ -181,29 +181,36 @@ inline Rule subset(const Samples& samples, const Rule& rule, const std::vector<L
 /// The row of the samples that each of a rule's nodes is, or -1 for one that is none.
 inline Labels source_rows(const Samples& samples, const Rule& rule) {
   using namespace detail;
-  require(rule.nodes.cols() == samples.values.cols(), "samples: expected ", rule.nodes.cols(), " columns, got ", samples.values.cols());
+  require(rule.nodes.cols() == samples.values.cols(), "samples: expected ", rule.nodes.cols(),
+          " columns, got ", samples.values.cols());
   const Table table = distinct_rows(samples, empirical_measure(samples));
-  return find_points(table, rule.nodes, rule.strata).unaryExpr([&](Label at) { return at < 0 ? at : table.rows[at]; });
+  return find_points(table, rule.nodes, rule.strata).unaryExpr([&](Label at) {
+    return at < 0 ? at : table.rows[at];
+  });
 }
 
 /// The rule's nodes and then `points`, which may lie anywhere, all weighed afresh for the samples.
-/// The rule may be empty, or made for other samples. The points need `strata` if the samples have any.
-inline Rule with_runs(const Samples& samples, Rule rule, const View& points, const Labels& strata = {},
-                      const KernelOptions& options = {}) {
+/// The rule may be empty, or made for other samples. The points need `strata` if the samples have
+/// any.
+inline Rule with_runs(const Samples& samples, Rule rule, const View& points,
+                      const Labels& strata = {}, const KernelOptions& options = {}) {
   using namespace detail;
   const ProgressScope scope(options.progress);
   const Index p = samples.values.cols();
   const Index count = points.rows();
   const Index k = rule.nodes.rows() + count;
-  require((points.cols() == p || count == 0) && (rule.nodes.cols() == p || k == count), "points: expected ", p, " columns, got ", points.cols());
-  require(strata.size() == (samples.strata.size() > 0 ? count : 0), "strata: each point needs one if and only if the samples have them");
+  require((points.cols() == p || count == 0) && (rule.nodes.cols() == p || k == count),
+          "points: expected ", p, " columns, got ", points.cols());
+  require(strata.size() == (samples.strata.size() > 0 ? count : 0),
+          "strata: each point needs one if and only if the samples have them");
   require_usable(points, "points");
   rule.nodes.conservativeResize(k, p);
   if (count > 0) rule.nodes.bottomRows(count) = points.copy();
   rule.weights.setZero(k);
   rule.strata.conservativeResize(rule.strata.size() + strata.size());
   rule.strata.tail(strata.size()) = strata;
-  require(rule.strata.size() == (samples.strata.size() > 0 ? k : 0), "rule: its nodes have strata if and only if the samples do");
+  require(rule.strata.size() == (samples.strata.size() > 0 ? k : 0),
+          "rule: its nodes have strata if and only if the samples do");
   rule.rows = source_rows(samples, rule);
   if ((rule.rows.array() < 0).any()) rule.rows.resize(0);
   rule.fingerprint = 0;

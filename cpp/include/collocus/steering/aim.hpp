@@ -22,14 +22,17 @@ struct JointLaw {
   /// `candidates` are ascending positions in the table, and `values` the predictions at its rows.
   JointLaw(const Runs& runs, const Emulator& emulator, const Table& table, const Labels& candidates,
            const Array& values, double unit)
-      : covariance(Matrix::Zero(table.size(), candidates.size())), variance(Array::Zero(table.size())), noise(variance) {
+      : covariance(Matrix::Zero(table.size(), candidates.size())),
+        variance(Array::Zero(table.size())),
+        noise(variance) {
     for (Index s = 0; s < table.strata(); ++s) {
       const Index start = table.starts[s];
       const Index size = table.starts[s + 1] - start;
       const Index first = (candidates.array() < start).count();
       const Index count = (candidates.array() < start + size).count() - first;
       if (size == 0) continue;
-      const Coordinates points = runs.strata[s].design.scales(table.values, &table.rows[start], size);
+      const Coordinates points =
+          runs.strata[s].design.scales(table.values, &table.rows[start], size);
       const Labels own = candidates.segment(first, count).array() - static_cast<Label>(start);
       for (const LevelEffect& effect : emulator[s].effects) {
         // One run does not settle a level, so each row also has as much of an effect of its own.
@@ -44,16 +47,20 @@ struct JointLaw {
         const Posterior posterior(member, inputs);
         const LatentLaw& law = posterior.law;
         const Model& model = member.model;
-        const Array slope = member.slope(law, member.latent_deviation(law)) * (std::sqrt(member.share) / unit);
+        const Array slope =
+            member.slope(law, member.latent_deviation(law)) * (std::sqrt(member.share) / unit);
         const Vector scale = slope * law.scale;
         // What moves all the rows together: the hyperparameters, and the member's own opinion.
         Matrix shared(size, 1 + posterior.drifts.cols());
-        shared.col(0) = (model.structure.output.output(law.mean, model.noise_variance()) - values.segment(start, size)) * (std::sqrt(member.share) / unit);
+        shared.col(0) = (model.structure.output.output(law.mean, model.noise_variance()) -
+                         values.segment(start, size)) *
+                        (std::sqrt(member.share) / unit);
         shared.rightCols(posterior.drifts.cols()) = slope.matrix().asDiagonal() * posterior.drifts;
         covariance.block(start, first, size, count) +=
             scale.asDiagonal() * posterior.covariance(own) * scale(own).eval().asDiagonal() +
             product(shared, Matrix(shared(own, every).transpose()));
-        variance.segment(start, size) += (scale.array().square() * posterior.variance) + shared.rowwise().squaredNorm().array();
+        variance.segment(start, size) +=
+            (scale.array().square() * posterior.variance) + shared.rowwise().squaredNorm().array();
         noise.segment(start, size) += scale.array().square() * model.noise;
       }
     }
@@ -70,7 +77,8 @@ class Aim {
         mass_(table.mass),
         values_(whole.values(positions)),
         unit_(std::max(fit.highest[goal.output] - fit.lowest[goal.output], 1 / largest_value)),
-        law_(*fit.runs, fit.blocks[fit.block_of(goal.output)].parts[0], table, candidates, values_, unit_),
+        law_(*fit.runs, fit.blocks[fit.block_of(goal.output)].parts[0], table, candidates, values_,
+             unit_),
         first_variance_(law_.variance) {
     if (goal.is_moment()) sensitivity_ = whole.sensitivity(goal, values_);
     threshold_ = goal.kind == Goal::Kind::maximum   ? fit.highest[goal.output]
@@ -87,15 +95,18 @@ class Aim {
     if (!goal_.is_moment()) {
       // Each row counts by its chance of being misjudged, and gains the share of its variance that
       // the run would remove.
-      const Array doubt = Prediction::closeness(values_, unit_ * (law_.variance + law_.noise).sqrt(), threshold_, knobs[23]);
+      constexpr double reach = 4;  // Standard deviations within which a row's side is in doubt.
+      const Array doubt = Prediction::closeness(
+          values_, unit_ * (law_.variance + law_.noise).sqrt(), threshold_, reach);
       return explained(mass_ * doubt / (law_.variance + law_.noise + 1e-200)) * scale;
     }
     // The fall in the variance of the goal itself, as in Bayesian quadrature (O'Hagan 1991), hangs
     // on errors cancelling just as the surrogate says. The fall in the rows' mean variance (Sacks,
     // Welch, Mitchell and Wynn 1989) does not, so the two count alike.
-    const Array together = (law_.covariance.transpose() * (mass_ * sensitivity_).matrix()).array().square() * scale;
+    const Array together =
+        (law_.covariance.transpose() * (mass_ * sensitivity_).matrix()).array().square() * scale;
     const Array apart = explained(mass_ * sensitivity_.square()) * scale;
-    return (knobs[24] * together / (together.maxCoeff() + 1e-300)) + (apart / (apart.maxCoeff() + 1e-300));
+    return (together / (together.maxCoeff() + 1e-300)) + (apart / (apart.maxCoeff() + 1e-300));
   }
 
   /// Conditions on a run at candidate c.
@@ -110,7 +121,8 @@ class Aim {
     const Array bound = law_.variance.sqrt();
     const Vector link = (law_.covariance.col(c).array() / std::sqrt(own)).min(bound).max(-bound);
     parallel_blocks(candidates_->size(), 32, [&](Index begin, Index size) {
-      for (Index m = begin; m < begin + size; ++m) law_.covariance.col(m) -= link * link[(*candidates_)[m]];
+      for (Index m = begin; m < begin + size; ++m)
+        law_.covariance.col(m) -= link * link[(*candidates_)[m]];
     });
     law_.variance = (law_.variance - link.array().square()).max(rounding * first_variance_);
   }
@@ -120,23 +132,26 @@ class Aim {
   [[nodiscard]] Array explained(const Array& weights) const {
     Array sums(candidates_->size());
     parallel_blocks(sums.size(), 32, [&](Index begin, Index size) {
-      for (Index m = begin; m < begin + size; ++m) sums[m] = (law_.covariance.col(m).array().square() * weights).sum();
+      for (Index m = begin; m < begin + size; ++m)
+        sums[m] = (law_.covariance.col(m).array().square() * weights).sum();
     });
     return sums;
   }
 
   /// The expected improvement on the most extreme run (Jones, Schonlau and Welch 1998).
   [[nodiscard]] Array improvements(const Array& deviations) const {
+    constexpr double widening = 1.5;     // About what the draws get, which this law has not had.
+    constexpr double tail_share = 0.01;  // Small, so as to decide only among unlikely rows.
     const double sign = goal_.kind == Goal::Kind::maximum ? 1 : -1;
     return Array::NullaryExpr(deviations.size(), [&](Index c) {
       const double lead = sign * (values_[(*candidates_)[c]] - threshold_) / unit_;
-      const double deviation = knobs[25] * deviations[c];
+      const double deviation = widening * deviations[c];
       if (!(deviation > 1e-12 * std::abs(lead))) return std::max(lead, 0.0);
       // Student's law with two degrees of freedom, whose tails keep the unlikely rows in order.
       const double root = std::hypot(lead, std::sqrt(2.0) * deviation);
       const NormalTail tail(lead / deviation);
       return (std::exp(tail.log_probability) * std::max(lead + (deviation * tail.ratio), 0.0)) +
-             (knobs[26] * (lead > 0 ? root + lead : 2 * deviation * deviation / (root - lead)));
+             (tail_share * (lead > 0 ? root + lead : 2 * deviation * deviation / (root - lead)));
     });
   }
 

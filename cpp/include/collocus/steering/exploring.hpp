@@ -14,7 +14,8 @@ class Geometry {
  public:
   Geometry(const Runs& runs, const Samples& samples, const Table& table)
       : runs_(&runs), table_(&table), open_(Array::Ones(table.size())) {
-    embedding_ = Embedding::by_deviation({samples.values, periods_of(samples), table.rows, table.mass, 0, 0, samples.categorical});
+    embedding_ = Embedding::by_deviation(
+        {samples.values, periods_of(samples), table.rows, table.mass, 0, 0, samples.categorical});
     // With declared noise, a row that was run can be run again with another seed.
     for (const auto& [position, node] : table.run) open_[position] = runs.noise > 0 ? 1 : 0;
     for (const Label position : find_points(table, runs.rule.failed, runs.rule.failed_strata)) {
@@ -35,14 +36,18 @@ class Geometry {
   [[nodiscard]] Array safe(const Labels& positions) const {
     const Rule& rule = runs_->rule;
     if (rule.failed.rows() == 0) return open_(positions);
-    return open_(positions) * away_from_failures(at(positions).points(), of(rule.nodes).points(), of(rule.failed).points());
+    return open_(positions) * away_from_failures(at(positions).points(), of(rule.nodes).points(),
+                                                 of(rule.failed).points());
   }
 
   /// The squared distance of each row from the centre of them all.
   [[nodiscard]] Vector radii() const {
     Vector result(table_->size());
     parallel_blocks(table_->size(), block_rows, [&](Index begin, Index size) {
-      result.segment(begin, size) = embedding_.map(table_->values, &table_->rows[begin], size).points().rowwise().squaredNorm();
+      result.segment(begin, size) = embedding_.map(table_->values, &table_->rows[begin], size)
+                                        .points()
+                                        .rowwise()
+                                        .squaredNorm();
     });
     return result;
   }
@@ -57,17 +62,20 @@ class Geometry {
 class Explorer {
  public:
   /// `count` is how many runs may be asked of it.
-  Explorer(const Runs& runs, const Table& table, const Geometry& geometry, Index count) : random_(runs.size()) {
+  Explorer(const Runs& runs, const Table& table, const Geometry& geometry, Index count)
+      : random_(runs.size()) {
     // Half of the pool is drawn by mass, and half goes to the most remote rows.
     const Vector radii = geometry.radii();
-    const Vector remoteness = (radii / (radii.maxCoeff() + 1e-100)).array().square().square().square();
+    const Vector remoteness =
+        (radii / (radii.maxCoeff() + 1e-100)).array().square().square().square();
     Vector size = favour_tails(table.mass, remoteness);
     for (Index s = 0; s < table.strata(); ++s) {  // A rare stratum must be in the pool too.
       auto own = size.segment(table.starts[s], table.starts[s + 1] - table.starts[s]);
       own *= 1 + (0.02 / (own.sum() + 1e-100));
     }
     size = (size.array() * geometry.open()).max(1e-300);
-    const Subsample drawn = draw_subsample(table.mass, size, std::max<Index>(4'096, 4 * count), random_);
+    const Subsample drawn =
+        draw_subsample(table.mass, size, std::max<Index>(4'096, 4 * count), random_);
     positions_ = drawn.members;
     points_ = geometry.at(positions_);
     strata_ = positions_.unaryExpr([&](Label position) { return table.stratum(position); });
@@ -85,8 +93,9 @@ class Explorer {
   }
 
   /// The table position of the next run, or -1 if no row is left. `outward` asks for the row that
-  /// is farthest from every run (Johnson, Moore and Ylvisaker 1990), and otherwise it is the one that
-  /// brings the most mass nearer to a run, as in greedy k-means++ (Arthur and Vassilvitskii 2007).
+  /// is farthest from every run (Johnson, Moore and Ylvisaker 1990), and otherwise it is the one
+  /// that brings the most mass nearer to a run, as in greedy k-means++ (Arthur and Vassilvitskii
+  /// 2007).
   [[nodiscard]] Label next(bool outward) {
     Array allowed = (safe_ > 0).any() ? safe_ : open_;
     if (const Array starved = allowed * is_starved(); (starved > 0).any()) allowed = starved;
@@ -103,8 +112,10 @@ class Explorer {
   /// Counts a row as run, whoever chose it.
   void take(Label position, Label stratum, const RowVector& point, bool can_repeat) {
     note(point.data(), stratum);
-    const Index at = std::lower_bound(positions_.begin(), positions_.end(), position) - positions_.begin();
-    if (!can_repeat && at < positions_.size() && positions_[at] == position) open_[at] = safe_[at] = 0;
+    const Index at =
+        std::lower_bound(positions_.begin(), positions_.end(), position) - positions_.begin();
+    if (!can_repeat && at < positions_.size() && positions_[at] == position)
+      open_[at] = safe_[at] = 0;
   }
 
  private:
@@ -131,7 +142,8 @@ class Explorer {
     double most = 0;
     for (const Label c : draw_subsample(size, size, trials, Random(random_.bits())).members) {
       const RowVector point = points_.points().row(c);
-      const double gain = allowed[c] * (mass_ * (gaps_ - distances(point.data(), strata_[c])).max(0.0)).sum();
+      const double gain =
+          allowed[c] * (mass_ * (gaps_ - distances(point.data(), strata_[c])).max(0.0)).sum();
       if (gain > most) best = c;
       most = std::max(most, gain);
     }
@@ -145,7 +157,7 @@ class Explorer {
   Array open_;
   Array safe_;
   Array mass_;
-  Array gaps_;  ///< The squared distance to the nearest run in the same stratum.
+  Array gaps_;                 ///< The squared distance to the nearest run in the same stratum.
   std::vector<Index> counts_;  ///< Of the runs in each stratum.
 };
 

@@ -33,7 +33,8 @@ inline Labels screen(const Matrix& standard, const Vector& values) {
   while (length(kept) < most_coordinates) {
     poll();
     const Array sizes = rest.colwise().squaredNorm();
-    const Array gains = (sizes > spent).select((rest.transpose() * target).array().square() / sizes, 0.0);
+    const Array gains =
+        (sizes > spent).select((rest.transpose() * target).array().square() / sizes, 0.0);
     Index j = 0;
     // What the best of so many unrelated columns would gain by chance, with a margin.
     const double by_chance = 3 * std::log(real(rest.cols())) / real(rest.rows() - length(kept));
@@ -72,13 +73,15 @@ inline std::vector<OutputMap> output_maps(const Vector& y, const Limits& limits)
 
 /// A structure with its own trend and with none. With a cheap model, it is also tried with that as
 /// its trend, and without that model at all, in case it only misleads.
-inline std::vector<Structure> trend_variants(Structure structure, const Design& design, const Vector& y) {
+inline std::vector<Structure> trend_variants(Structure structure, const Design& design,
+                                             const Vector& y) {
   std::vector<Structure> variants;
   if (!structure.trend.terms.empty()) variants.push_back(structure);
   structure.trend = {};
   variants.push_back(structure);
   const Index last = structure.columns.size() - 1;
-  if (!design.has_cheap || last == 0 || structure.columns[last] != design.runs.plain.cols() - 1) return variants;
+  if (!design.has_cheap || last == 0 || structure.columns[last] != design.runs.plain.cols() - 1)
+    return variants;
   const Array cheap = structure.standard(design.runs).col(last);
   const Vector centred = (cheap - cheap.mean()).matrix().stableNormalized();
   const Vector latent = structure.output.latent(y);
@@ -92,8 +95,8 @@ inline std::vector<Structure> trend_variants(Structure structure, const Design& 
 
 /// Every scale of the inputs and the output, with and without a trend, under each covariance.
 /// `some` are the runs on which trends are chosen.
-inline std::vector<Structure> candidates(const Design& design, const Vector& y,
-                                         const Labels& some, const Limits& limits) {
+inline std::vector<Structure> candidates(const Design& design, const Vector& y, const Labels& some,
+                                         const Limits& limits) {
   constexpr std::array<std::pair<Shape, Smoothness>, 6> covariances{{
       {Shape::distance, Smoothness::matern_5_2},
       {Shape::distance, Smoothness::gaussian},

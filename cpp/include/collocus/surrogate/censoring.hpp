@@ -66,13 +66,15 @@ class Censoring {
       correction += tail.log_probability - log_resolution_ +
                     (0.5 * (surprise + std::log(2 * pi * amplitude / precision[i])));
       freedom -= runs.vagueness[i] * precision[i] * (1 - std::min(surprise, 1.0));
-      const double shrinking = std::clamp(tail.ratio * (tail.ratio + u), least_shrinking, 1 - least_shrinking);
+      const double shrinking =
+          std::clamp(tail.ratio * (tail.ratio + u), least_shrinking, 1 - least_shrinking);
       const double weight = shrinking / (share * (1 - shrinking));
       const double value = mean + (side * deviation * tail.ratio / shrinking);
       const double old_weight = 1 / runs.vagueness[i];
       // Halfway in the logarithm, so that a run far inside its plateau is soon let go.
       const double sum = std::sqrt(weight) + std::sqrt(old_weight);
-      runs.latent[i] = ((std::sqrt(weight) * value) + (std::sqrt(old_weight) * runs.latent[i])) / sum;
+      runs.latent[i] =
+          ((std::sqrt(weight) * value) + (std::sqrt(old_weight) * runs.latent[i])) / sum;
       runs.vagueness[i] = 1 / std::sqrt(weight * old_weight);
     }
     runs.freedom = std::max(freedom, 1.0);

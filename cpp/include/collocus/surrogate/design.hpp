@@ -10,12 +10,10 @@ namespace collocus::detail {
 /// Conditioning takes the cube of the runs in time, which is a few seconds here.
 inline constexpr Index most_conditioned_runs = 5'000;
 
-/// Fewer runs cannot show both how an output varies and how well that is known.
-inline constexpr Index least_runs = 3;
-
 /// Outputs that differ only by the rounding of a few dozen operations are the same output.
 inline bool differ(double lowest, double highest) {
-  return highest - lowest > 64 * std::numeric_limits<double>::epsilon() * std::max(highest, -lowest);
+  return highest - lowest >
+         64 * std::numeric_limits<double>::epsilon() * std::max(highest, -lowest);
 }
 
 /// What the outputs of one stratum share.
@@ -26,7 +24,7 @@ struct Design {
   Coordinates probes;  ///< A few rows that stand for the population, its tails too.
   Vector probe_mass;
   bool has_cheap = false;  ///< The last coordinate is a cheap model's output.
-  double noise = 0;    ///< As declared: a share of the output's standard deviation.
+  double noise = 0;        ///< As declared: a share of the output's standard deviation.
 
   Design() = default;
 
@@ -41,7 +39,8 @@ struct Design {
     const Subsample many = draw_subsample(population.mass, population.mass, pool, Random(0));
     probes = scales(population.values, population.rows(many.members));
     const Vector remoteness = probes.plain.rowwise().squaredNorm().cwiseAbs2();
-    const Subsample few = draw_subsample(many.mass, favour_tails(many.mass, remoteness), count, Random(1));
+    const Subsample few =
+        draw_subsample(many.mass, favour_tails(many.mass, remoteness), count, Random(1));
     probes = probes.take(few.members);
     probe_mass = few.mass;
   }

@@ -3,7 +3,7 @@
 
 #include <algorithm>
 #include <cmath>
-#include <collocus/data/embedding.hpp>
+#include <collocus/data/levels.hpp>
 #include <collocus/data/subsample.hpp>
 #include <vector>
 
@@ -27,7 +27,9 @@ struct Coordinates {
   Matrix logged;  ///< Empty if no input has a logarithm worth trying.
 
   [[nodiscard]] Index size() const { return plain.rows(); }
-  [[nodiscard]] const Matrix& in_scale(bool logarithms) const { return logarithms ? logged : plain; }
+  [[nodiscard]] const Matrix& in_scale(bool logarithms) const {
+    return logarithms ? logged : plain;
+  }
 
   [[nodiscard]] Coordinates take(const Labels& rows) const {
     return {plain(rows, every), logged.size() > 0 ? Matrix(logged(rows, every)) : Matrix()};
@@ -41,7 +43,8 @@ struct Level {
 
   /// 1 at the points that have it, and 0 at the others.
   [[nodiscard]] Array at(const Coordinates& points) const {
-    return ((points.plain.col(coordinate).array() - value).abs() <= 1e-9 * (1 + std::abs(value))).cast<double>();
+    return ((points.plain.col(coordinate).array() - value).abs() <= 1e-9 * (1 + std::abs(value)))
+        .cast<double>();
   }
 };
 
@@ -53,7 +56,8 @@ class InputScales {
   explicit InputScales(const Population& population)
       : embedding_(Embedding::by_deviation(population)) {
     constexpr Index enough_rows = 4'096;  // To judge skewness; the means need not be exact.
-    const Subsample drawn = draw_subsample(population.mass, population.mass, enough_rows, Random(0));
+    const Subsample drawn =
+        draw_subsample(population.mass, population.mass, enough_rows, Random(0));
     const Labels rows = population.rows(drawn.members);
     const Matrix plain = (*this)(population.values, rows).plain;
     for (const Axis& axis : embedding_.axes()) {
@@ -78,9 +82,9 @@ class InputScales {
   [[nodiscard]] const std::vector<Level>& levels() const { return levels_; }
 
   [[nodiscard]] Coordinates operator()(const View& values, const Label* rows, Index count) const {
-    Coordinates result{embedding_.map(values, rows, count).points() *
-                           std::sqrt(real(length(embedding_.axes()))),
-                       {}};
+    Coordinates result{
+        embedding_.map(values, rows, count).points() * std::sqrt(real(length(embedding_.axes()))),
+        {}};
     // A point that is absurdly far out must still give finite powers and distances.
     constexpr double farthest = 1e12;
     result.plain = result.plain.cwiseMax(-farthest).cwiseMin(farthest);
@@ -97,15 +101,13 @@ class InputScales {
   }
 
  private:
-  /// An input with so few values may be a switch, even if it was not declared a category.
   void find_levels(const Population& population, const Axis& axis) {
-    constexpr Index few = 6;
     const double scale = axis.scale * std::sqrt(real(length(embedding_.axes())));
     for (Index level = 0; level < length(axis.levels); ++level) {
       levels_.push_back({axis.coordinate + level, (1 - axis.shares[level]) * scale});
     }
     if (axis.width() > 1) return;
-    for (const auto& [value, mass] : distinct_values(population, axis.column, few)) {
+    for (const auto& [value, mass] : distinct_values(population, axis.column, few_values)) {
       levels_.push_back({axis.coordinate, (value - axis.origin) * scale});
     }
   }

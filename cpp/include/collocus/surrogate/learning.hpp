@@ -13,16 +13,30 @@ namespace collocus::detail {
 /// Normal draws with the precision whose Cholesky factor is given, one to a column.
 inline Matrix perturbations(const Matrix& curvature, Index count) {
   Random random(0);
-  const Matrix normal = Matrix::NullaryExpr(curvature.rows(), count, [&] { return random.normal(); });
+  const Matrix normal =
+      Matrix::NullaryExpr(curvature.rows(), count, [&] { return random.normal(); });
   return curvature.triangularView<Eigen::Lower>().transpose().solve(normal);
 }
 
-/// An effect for each level with too few runs to fit a plane within it. Its size comes from how those
-/// runs depart from what the other levels predict: from the spread of their departures, or for a
-/// single run, from the departure itself. With no run, it is the spread of the whole output.
-inline std::vector<LevelEffect> level_effects(const Design& design, const Member& member, const Vector& y) {
+/// How the `runs` of one level depart from what the other levels predict for them.
+inline Vector level_departures(const Member& member, const Vector& y,
+                               const std::vector<Label>& runs) {
+  const Index others = y.size() - length(runs);
+  // A trend that bends itself to single runs predicts nothing once they are gone.
+  if (member.unchecked(runs).any() && others > 0)
+    return y(runs).array() - ((y.sum() - y(runs).sum()) / real(others));
+  const Array latent =
+      member.runs.latent(runs) - member.model.process.residuals_without(to_labels(runs));
+  return y(runs).array() -
+         member.model.structure.output.output(latent, member.model.noise_variance());
+}
+
+/// An effect for each level with too few runs to fit a plane within it, or whose runs the trend has
+/// used up. Its size comes from their departures: from the spread of those, or for a single run,
+/// from the departure itself. With no run, it is the spread of the whole output.
+inline std::vector<LevelEffect> level_effects(const Design& design, const Member& member,
+                                              const Vector& y) {
   const Index enough = std::min<Index>(length(design.scales.embedding().axes()) + 2, 6);
-  const OutputMap& map = member.model.structure.output;
   std::vector<LevelEffect> effects;
   for (const Level& level : design.scales.levels()) {
     const Array has = level.at(design.runs);
@@ -31,18 +45,18 @@ inline std::vector<LevelEffect> level_effects(const Design& design, const Member
       if (has[i] > 0) runs.push_back(i);
     }
     const Index n = length(runs);
-    if (n >= enough) continue;
     if (n == 0) {
-      effects.push_back({level, map.scale});
+      effects.push_back({level, member.model.structure.output.scale});
       continue;
     }
-    const Array others = member.runs.latent(runs) - member.model.process.residuals_without(to_labels(runs));
-    const Vector departures = y(runs).array() - map.output(others, member.model.noise_variance());
+    if (n >= enough && 2 * member.unchecked(runs).count() < n) continue;
+    const Vector departures = level_departures(member, y, runs);
     const double freedom = std::max(real(n - 1), 1.0);
     const Vector spread = departures.array() - (n > 1 ? departures.mean() : 0);
-    // Two or three runs can agree by luck, so a part of the departure itself always counts.
-    const double luck = departures.stableNorm() / std::sqrt(real(n)) * std::pow(0.25, n - 1);
-    effects.push_back({level, std::max(spread.stableNorm() / std::sqrt(freedom * real(n)), luck), freedom});
+    // A few runs can agree by luck, so a part of the departure itself counts, less with each run.
+    const double luck = departures.stableNorm() / std::sqrt(real(n)) * std::pow(0.6, n - 1);
+    effects.push_back(
+        {level, std::max(spread.stableNorm() / std::sqrt(freedom * real(n)), luck), freedom});
   }
   return effects;
 }
@@ -51,9 +65,11 @@ inline std::vector<LevelEffect> level_effects(const Design& design, const Member
 inline CheapInput add_cheap_input(Design& design, const Surrogate& cheap) {
   const Array at_runs = cheap.predict(design.runs);
   const Array at_probes = cheap.predict(design.probes);
-  const Vector values = (Vector(at_runs.size() + at_probes.size()) << at_runs, at_probes).finished();
+  const Vector values =
+      (Vector(at_runs.size() + at_probes.size()) << at_runs, at_probes).finished();
   if (!differ(values.minCoeff(), values.maxCoeff())) return {};
-  const CheapInput input{std::make_shared<const Surrogate>(cheap), OutputMap(values, false), OutputMap(values, has_logarithm(values))};
+  const CheapInput input{std::make_shared<const Surrogate>(cheap), OutputMap(values, false),
+                         OutputMap(values, has_logarithm(values))};
   design.runs = input.appended(design.runs, at_runs);
   design.probes = input.appended(design.probes, at_probes);
   design.has_cheap = true;
@@ -61,10 +77,11 @@ inline CheapInput add_cheap_input(Design& design, const Surrogate& cheap) {
 }
 
 /// The surrogate of the outputs y at the design's runs, with the help of any `cheap` one.
-inline Surrogate learn(Design design, const Vector& y, const Limits& limits, const Surrogate* cheap = nullptr) {
+inline Surrogate learn(Design design, const Vector& y, const Limits& limits,
+                       const Surrogate* cheap = nullptr) {
   constexpr Index most_predicting = 3;  // Each costs a pass over every row that is predicted.
   constexpr double least_share = 0.04;
-  constexpr Index directions = 6;       // Along which the hyperparameters' uncertainty is followed.
+  constexpr Index directions = 6;  // Along which the hyperparameters' uncertainty is followed.
   constexpr Index most_perturbed_runs = 400;  // With more, that uncertainty no longer counts.
   Surrogate surrogate{{}, OutputMap(y, false).centre, y.size() >= least_runs};
   if (!surrogate.informed || !differ(y.minCoeff(), y.maxCoeff())) return surrogate;
@@ -73,24 +90,29 @@ inline Surrogate learn(Design design, const Vector& y, const Limits& limits, con
   if (design.runs.plain.cols() > 0) entrants = race(design, y, limits);
   surrogate.informed = !entrants.empty();
   // Every model is wrong, so the evidence is tempered (Grunwald and van Ommen 2017).
-  const double temperature = std::max(1.0, knobs[8] * real(y.size()));
+  constexpr double trusted_runs = 25;   // More runs than this do not make the evidence any sharper.
+  constexpr double draw_tempering = 2;  // Intervals must also hear the less likely members.
+  const double temperature = std::max(1.0, real(y.size()) / trusted_runs);
   double weights = 0;
   double shares = 0;
   for (Entrant& entrant : entrants) {
     const double lead = (entrants[0].merit - entrant.merit) / temperature;
-    const double share = std::exp(-lead / knobs[9]);
+    const double share = std::exp(-lead / draw_tempering);
     if (share < least_share || !entrant.member) break;
     Member& member = surrogate.members.emplace_back(std::move(*entrant.member));
-    const bool predicts = length(surrogate.members) <= most_predicting && std::exp(-lead) > least_share;
+    const bool predicts =
+        length(surrogate.members) <= most_predicting && std::exp(-lead) > least_share;
     weights += member.weight = predicts ? std::exp(-lead) : 0;
     shares += member.share = share;
-    member.perturbations = perturbations(entrant.curvature, y.size() > most_perturbed_runs ? 0 : directions);
+    member.perturbations =
+        perturbations(entrant.curvature, y.size() > most_perturbed_runs ? 0 : directions);
   }
   for (Member& member : surrogate.members) {
     member.weight /= weights;
     member.share /= shares;
   }
-  if (!surrogate.members.empty()) surrogate.effects = level_effects(design, surrogate.members[0], y);
+  if (!surrogate.members.empty())
+    surrogate.effects = level_effects(design, surrogate.members[0], y);
   return surrogate;
 }
 

@@ -13,8 +13,6 @@
 
 namespace collocus::detail {
 
-inline double knobs[64] = {0.3, 0.1, 0, 8, 12, 16, 5, 50, 0.04, 2, 1, 96, 2, 1.2, 0.4, 12, 1, 1.5, 0.6, 2, 6, 1, 0.3, 4, 1, 1.5, 0.01, 5, 3, 6, 384, 0.5, 0.7, 1.3, 1};  // KNOB
-
 enum class Shape : std::uint8_t {
   distance,  ///< A kernel of the distance, with a length for each input.
   ridge,     ///< The same, with a learned direction as one more input.
@@ -42,13 +40,17 @@ struct Layout {
     Index first = 0;
     Index size = 0;
     template <class Values>
-    [[nodiscard]] auto of(Values& values) const { return values.segment(first, size); }
+    [[nodiscard]] auto of(Values& values) const {
+      return values.segment(first, size);
+    }
   };
   Span rates, gains, bends, ridge, noise, trend;
   Index size = 0;
 
   explicit Layout(const Structure& structure) {
-    const auto take = [this](Index count) { return Span{std::exchange(size, size + count), count}; };
+    const auto take = [this](Index count) {
+      return Span{std::exchange(size, size + count), count};
+    };
     const Index d = structure.columns.size();
     rates = take(d);
     gains = take(structure.shape == Shape::anova ? d : 0);

@@ -11,8 +11,8 @@ namespace collocus::detail {
 /// Their likelihoods then compare as they stand, with no further Jacobian (Box and Cox 1964).
 struct OutputMap {
   bool logarithmic = false;
-  double centre = 0;  ///< The runs' mean, or their geometric mean with their sign.
-  double scale = 1;   ///< Their standard deviation.
+  double centre = 0;     ///< The runs' mean, or their geometric mean with their sign.
+  double scale = 1;      ///< Their standard deviation.
   double least_log = 0;  ///< The range of log(y / centre) among the runs.
   double most_log = 0;
   /// Above this log(y / centre) the curve goes on as its tangent, since a small error in the latent
@@ -53,7 +53,8 @@ struct OutputMap {
   /// The same for latent values that stray from `middle`. Above the largest run the stray grows
   /// along a tangent. With `either_sign` it does so below the least run too, and so can pass zero:
   /// an output need not keep its sign just because every run so far has.
-  [[nodiscard]] Array strayed(const Array& middle, const Array& stray, double noise_variance, bool either_sign) const {
+  [[nodiscard]] Array strayed(const Array& middle, const Array& stray, double noise_variance,
+                              bool either_sign) const {
     if (!logarithmic) return output(middle + stray);
     const double rate = scale / centre;
     const Array from = (middle * rate) + (noise_variance * rate * rate / 2);

@@ -32,8 +32,8 @@ struct Posterior {
       const Vector parameters = of.model.parameters + (step * of.perturbations.col(r));
       const std::optional<Model> moved = stable_model(of.model.structure, parameters, of.runs);
       if (!moved) throw std::runtime_error("a surrogate cannot be fitted near its own parameters");
-      drifts.col(r) = (moved->process.mean(moved->sites(points)).array() - law.mean) *
-                      (knobs[10] / (step * std::sqrt(real(drifts.cols()))));
+      drifts.col(r) = (moved->process.mean(moved->sites(points)).array() - law.mean) /
+                      (step * std::sqrt(real(drifts.cols())));
     }
   }
 
@@ -50,7 +50,8 @@ struct Posterior {
 class NormalPool {
  public:
   NormalPool(Index longest, Random& random)
-      : random_(&random), pool_(Array::NullaryExpr(longest + starts, [&] { return random.normal(); })) {}
+      : random_(&random),
+        pool_(Array::NullaryExpr(longest + starts, [&] { return random.normal(); })) {}
 
   [[nodiscard]] auto next(Index count) { return pool_.segment(random_->below(starts), count); }
 
@@ -66,6 +67,22 @@ struct DrawOptions {
   bool with_noise = true;  ///< Each point gets a run's noise; else its mean over that noise.
 };
 
+/// As many landmarks as runs hold most of the posterior's variance. These bounds keep a small fit's
+/// intervals as they would be with more, and a large one's draws within seconds.
+inline constexpr Index least_landmarks = 96;
+inline constexpr Index most_drawn_landmarks = 1'000;
+
+/// A random factor on the strays of one draw. Real simulators depart from any model further than it
+/// allows, and by more in some studies than in others. The figures make the intervals hold on the
+/// tuning half of the published models.
+inline double widening(const Member& member, Random& random) {
+  constexpr double typical = 0.9;
+  constexpr double upward = 0.4;  // The standard deviations of its logarithm on each side.
+  constexpr double downward = 0.7;
+  const double luck = random.normal();
+  return typical * member.optimism() * std::exp(luck * (luck > 0 ? upward : downward));
+}
+
 /// Fills `draws`, whose columns are in pairs, with outputs from one member. The covariance is exact
 /// for some landmarks, drawn by `weight` times variance as in randomly pivoted Cholesky (Chen,
 /// Epperly, Tropp and Webber 2025). What they leave is taken as correlated in as many groups of
@@ -78,39 +95,48 @@ inline void draw_member(const Member& member, const Coordinates& points, const V
   const Index k = member.model.process.size();
   const Index pairs = draws.cols() / 2;
   const Vector size = (weight.array() * law.scale.square() * posterior.variance).max(1e-300);
-  const Labels landmarks = draw_subsample(size, size, std::clamp<Index>(k, Index(knobs[11]), 1'000), random).members;
+  const Labels landmarks =
+      draw_subsample(size, size, std::clamp<Index>(k, least_landmarks, most_drawn_landmarks),
+                     random)
+          .members;
   Matrix root = posterior.covariance(landmarks);
-  const std::optional<Matrix> factor = factor_with_jitter(root(landmarks, every), 1e-6 * root(landmarks, every).diagonal().mean());
+  const std::optional<Matrix> factor =
+      factor_with_jitter(root(landmarks, every), 1e-6 * root(landmarks, every).diagonal().mean());
   if (!factor) throw std::runtime_error("a surrogate's covariance is not positive definite");
   divide_by_transpose(*factor, root);
   const Array rest = (posterior.variance - root.rowwise().squaredNorm().array()).max(0.0).sqrt();
-  const auto normals = [&](Index rows) { return Matrix(Matrix::NullaryExpr(rows, pairs, [&] { return random.normal(); })); };
+  const auto normals = [&](Index rows) {
+    return Matrix(Matrix::NullaryExpr(rows, pairs, [&] { return random.normal(); }));
+  };
   const Matrix smooth = product(root, normals(root.cols()));
   const Matrix drift = posterior.drifts * normals(posterior.drifts.cols());
   const Index groups = std::min(n, k + landmarks.size());
   const OutputMap& map = member.model.structure.output;
-  const double freedom = std::max(member.runs.freedom - real(length(member.model.structure.trend.terms)), 1.0);
+  const double freedom =
+      std::max(member.runs.freedom - real(length(member.model.structure.trend.terms)), 1.0);
   NormalPool pool(n, random);
   for (Index pair = 0; pair < pairs; ++pair) {
     poll();
-    // The amplitude is only estimated, and real simulators stray from any model further than that
-    // allows. These figures make the intervals hold on the tuning half of the published models.
-    const double estimated = std::exp(random.normal() * std::sqrt((0.5 / freedom) + (knobs[12] / (freedom * freedom))));
-    const double luck = random.normal();
-    const double widening = knobs[13] * std::exp((knobs[33] * member.fitted + knobs[34] * real(length(member.model.structure.trend.terms))) / member.runs.freedom) * std::exp(luck * (luck > 0 ? knobs[14] : knobs[32]));
+    // The amplitude is only estimated: this is near the logarithm of a chi law's ratio to its mean.
+    const double estimated =
+        std::exp(random.normal() * std::sqrt((0.5 / freedom) + (2 / (freedom * freedom))));
+    const double wider = widening(member, random);
     const Array rough = pool.next(groups).replicate(ceil_div(n, groups), 1).topRows(n);
-    Array stray = widening * ((law.scale * (smooth.col(pair).array() + (rest * rough))) + drift.col(pair).array());
+    Array stray = wider * ((law.scale * (smooth.col(pair).array() + (rest * rough))) +
+                           drift.col(pair).array());
     if (with_noise) stray += std::sqrt(member.model.noise) * law.scale * pool.next(n);
     const double averaged = with_noise ? 0 : member.model.noise_variance();
     for (const Index side : {0, 1}) {
-      draws.col((2 * pair) + side) = map.strayed(law.mean, stray * (side == 0 ? estimated : -estimated), averaged, pair % 4 == 0);
+      draws.col((2 * pair) + side) = map.strayed(
+          law.mean, stray * (side == 0 ? estimated : -estimated), averaged, pair % 4 == 0);
     }
   }
 }
 
-/// Adds each level's effect to the draws, in pairs of opposite sign. Student's law has tails too heavy
-/// for a few hundred random numbers to show, so its quantiles are dealt out instead.
-inline void add_level_effects(const Surrogate& surrogate, const Coordinates& points, Random& random, Matrix& draws) {
+/// Adds each level's effect to the draws, in pairs of opposite sign. Student's law has tails too
+/// heavy for a few hundred random numbers to show, so its quantiles are dealt out instead.
+inline void add_level_effects(const Surrogate& surrogate, const Coordinates& points, Random& random,
+                              Matrix& draws) {
   const Index pairs = draws.cols() / 2;
   Labels order = first_labels(pairs);
   for (const LevelEffect& effect : surrogate.effects) {
@@ -151,7 +177,9 @@ inline Matrix draw(const Surrogate& surrogate, const Coordinates& points, const 
   Random random(options.stream, surrogate.members.size());
   add_level_effects(surrogate, points, random, draws);
   if (const auto& cheap = surrogate.cheap.surrogate) {
-    const Matrix strays = draw(*cheap, points, weight, {options.pairs, random.bits(), false}).colwise() - cheap->predict(points).matrix();
+    const Matrix strays =
+        draw(*cheap, points, weight, {options.pairs, random.bits(), false}).colwise() -
+        cheap->predict(points).matrix();
     draws += surrogate.cheap_slope(points).matrix().asDiagonal() * strays;
   }
   return draws.cwiseMax(-largest_value).cwiseMin(largest_value);

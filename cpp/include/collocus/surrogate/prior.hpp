@@ -35,7 +35,9 @@ class HyperPrior {
     set(layout_.noise, declared_noise > 0 ? Law{(2 * std::log(declared_noise)) - 1, 2, 0, -40, 5, 3}
                                           : Law{-14, 8, 0, -40, 5, 3});
     set(layout_.trend, {0, 10, 0, -20, 80, 3});
-    precision_.block(layout_.ridge.first, layout_.ridge.first, layout_.ridge.size, layout_.ridge.size).setZero();
+    precision_
+        .block(layout_.ridge.first, layout_.ridge.first, layout_.ridge.size, layout_.ridge.size)
+        .setZero();
   }
 
   [[nodiscard]] const Vector& mean() const { return mean_; }
@@ -56,7 +58,8 @@ class HyperPrior {
 
   /// Half the log determinant of the precision.
   [[nodiscard]] double log_normaliser() const {
-    return log_normaliser_ + (0.5 * real(layout_.ridge.size) * std::log(ridge_freedom / ridge_spread));
+    return log_normaliser_ +
+           (0.5 * real(layout_.ridge.size) * std::log(ridge_freedom / ridge_spread));
   }
 
   /// The precision of the normal law that has this prior's gradient at `parameters`.
@@ -71,7 +74,8 @@ class HyperPrior {
   static constexpr double ridge_freedom = 2;
   static constexpr double ridge_spread = ridge_freedom * 0.15 * 0.15;
 
-  /// Each value is `centre`, plus a normal term of its `own`, plus one that is `shared` in its span.
+  /// Each value is `centre`, plus a normal term of its `own`, plus one that is `shared` in its
+  /// span.
   struct Law {
     double centre, own, shared, lowest, highest, reach;
   };
@@ -129,11 +133,13 @@ inline Vector first_parameters(const Structure& structure, const Observations& r
   const Layout layout(structure);
   const double log_d = std::log(real(structure.columns.size()));
   Vector parameters = Vector::Zero(layout.size);
-  layout.rates.of(parameters).setConstant(structure.shape == Shape::anova ? -0.7 : -0.3 - (log_d / 2));
+  layout.rates.of(parameters)
+      .setConstant(structure.shape == Shape::anova ? -0.7 : -0.3 - (log_d / 2));
   layout.gains.of(parameters).setConstant(-log_d);
-  layout.noise.of(parameters).setConstant(std::log(least_noise + (declared_noise * declared_noise / 2)));
-  layout.trend.of(parameters).setConstant(
-      -std::log(structure.trend.residual * real(1 + length(structure.trend.terms))));
+  layout.noise.of(parameters)
+      .setConstant(std::log(least_noise + (declared_noise * declared_noise / 2)));
+  layout.trend.of(parameters)
+      .setConstant(-std::log(structure.trend.residual * real(1 + length(structure.trend.terms))));
   if (layout.ridge.size > 0) {
     // The ridge starts along the best plane, and takes most of the variation from the inputs.
     const Matrix centred = runs.standard.rowwise() - runs.standard.colwise().mean();

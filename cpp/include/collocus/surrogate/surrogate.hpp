@@ -22,26 +22,43 @@ struct LatentLaw {
 struct Member {
   Model model;
   Observations runs;
-  double weight = 1;     ///< In predictions.
-  double share = 1;      ///< In draws, which also hear members too unlikely to predict with.
-  double fitted = 0;     ///< See Tuned.
-  Matrix perturbations;  ///< Draws from the posterior of the hyperparameters, less their mode.
-  Array left_out;        ///< The output that the other runs predict at each run.
+  double weight = 1;        ///< In predictions.
+  double share = 1;         ///< In draws, which also hear members too unlikely to predict with.
+  double fitted = 0;        ///< See Tuned.
+  Matrix perturbations;     ///< Draws from the posterior of the hyperparameters, less their mode.
+  Array left_out;           ///< The output that the other runs predict at each run.
   Vector residual_squares;  ///< The squares of the standardised leave-one-out residuals.
+  /// For each run, whether it alone fixes a term of the trend, so that no other run checks it.
+  Eigen::ArrayX<bool> unchecked;
 
   Member(Model fitted, Observations observed)
       : model(std::move(fitted)), runs(std::move(observed)) {
-    // A run that alone fixes a term of the trend has next to no precision.
     const Array precision = model.process.precision_diagonal().array().max(1e-100);
+    // Without the trend, no run's variance would be above that of the prior.
+    unchecked = precision * (1 + model.process.prior().noise.array()) < 0.01;
     const Array residuals = model.process.dual().array() / precision;
-    left_out = model.structure.output.output(runs.latent.array() - residuals, model.noise_variance());
+    left_out =
+        model.structure.output.output(runs.latent.array() - residuals, model.noise_variance());
     residual_squares = residuals.square() * precision / model.process.amplitude();
+  }
+
+  /// The factor by which its errors exceed what it expects, since its hyperparameters and its trend
+  /// were chosen on the very runs that judge them. The form is that of generalised cross-validation
+  /// (Craven and Wahba 1979), and the figures were set on the tuning half of the published models.
+  [[nodiscard]] double optimism() const {
+    constexpr double term_cost = 0.6;  // Against a hyperparameter, as the likelihood counts it too.
+    constexpr double power = 1.5;
+    constexpr double most_spent =
+        0.85;  // Beyond this share of the runs, nothing is left to judge by.
+    const double spent =
+        (fitted + (term_cost * real(length(model.structure.trend.terms)))) / (runs.freedom + 1);
+    return std::pow(1 - std::min(spent, most_spent), -power);
   }
 
   /// A simulator is rarely as rough in one part as in another, so the amplitude follows the
   /// leave-one-out residuals of the nearest runs (after Le Gratiet and Cannamela 2015).
   [[nodiscard]] LatentLaw at(const Coordinates& points) const {
-    const double even_share = knobs[0];  // Of the amplitude, which one lucky run cannot remove.
+    constexpr double even_share = 0.3;  // Of the amplitude, which one lucky run cannot remove.
     const GaussianProcess& process = model.process;
     Sites sites = model.sites(points);
     Matrix covariances = process.covariances(sites);
@@ -67,7 +84,9 @@ struct Member {
 
   /// The standard deviation of the latent value at some points, noise included.
   [[nodiscard]] Array latent_deviation(const LatentLaw& law) const {
-    return law.scale * (law.projection.variance().array() + model.noise + rounding_noise(model.process.size())).sqrt();
+    return law.scale *
+           (law.projection.variance().array() + model.noise + rounding_noise(model.process.size()))
+               .sqrt();
   }
 
   /// The same for the output.
@@ -98,11 +117,16 @@ struct CheapInput {
   [[nodiscard]] Coordinates appended(const Coordinates& points, const Array& values) const {
     const auto with = [&](const Matrix& standard, const OutputMap& map) {
       // A value on the wrong side of zero stands well below the others.
-      const Array usable = map.logarithmic ? (map.centre * (values / map.centre).max(std::exp(map.least_log - 3))).eval() : values;
-      return (Matrix(standard.rows(), standard.cols() + 1) << standard, map.latent(usable)).finished();
+      const Array usable =
+          map.logarithmic
+              ? (map.centre * (values / map.centre).max(std::exp(map.least_log - 3))).eval()
+              : values;
+      return (Matrix(standard.rows(), standard.cols() + 1) << standard, map.latent(usable))
+          .finished();
     };
     const bool any_logarithm = logged.logarithmic || points.logged.size() > 0;
-    return {with(points.plain, plain), any_logarithm ? with(points.in_scale(points.logged.size() > 0), logged) : Matrix()};
+    return {with(points.plain, plain),
+            any_logarithm ? with(points.in_scale(points.logged.size() > 0), logged) : Matrix()};
   }
 };
 
@@ -126,9 +150,13 @@ struct Surrogate {
   /// How the prediction moves with the cheap output, over a step of a twentieth of its spread.
   [[nodiscard]] Array cheap_slope(const Coordinates& points) const {
     const Array values = cheap.surrogate->predict(points);
-    const Array step = cheap.logged.logarithmic ? (values.abs() / 20).min(cheap.plain.scale / 20).max(1e-6 * cheap.plain.scale).eval()
-                                                : Array::Constant(values.size(), cheap.plain.scale / 20);
-    return (average(cheap.appended(points, values + step)) - average(cheap.appended(points, values - step))) / (2 * step);
+    const Array step =
+        cheap.logged.logarithmic
+            ? (values.abs() / 20).min(cheap.plain.scale / 20).max(1e-6 * cheap.plain.scale).eval()
+            : Array::Constant(values.size(), cheap.plain.scale / 20);
+    return (average(cheap.appended(points, values + step)) -
+            average(cheap.appended(points, values - step))) /
+           (2 * step);
   }
 
   /// The members' weighted prediction, at points as they read them.
@@ -150,27 +178,39 @@ struct Surrogate {
     return sum;
   }
 
+  /// The members' weighted optimism.
+  [[nodiscard]] double optimism() const {
+    double sum = members.empty() ? 1 : 0;
+    for (const Member& member : members) sum += member.weight * member.optimism();
+    return sum;
+  }
+
   /// The standard deviation of the simulator's noise at each of the k runs.
   [[nodiscard]] Array noise(Index k) const {
     Array sum = Array::Zero(k);
     for (const Member& member : members) {
       const OutputMap& map = member.model.structure.output;
       const double deviation = std::sqrt(member.model.noise_variance());
-      sum += member.weight * deviation * (map.logarithmic ? (member.left_out * (map.scale / map.centre)).eval() : Array::Constant(k, map.scale));
+      sum += member.weight * deviation *
+             (map.logarithmic ? (member.left_out * (map.scale / map.centre)).eval()
+                              : Array::Constant(k, map.scale));
     }
     return sum;
   }
 
   /// Roughly the standard deviation about a `prediction`: the first member's, and its disagreement.
-  [[nodiscard]] Array deviation(const Coordinates& points, const Array& prediction) const {  // NOLINT(misc-no-recursion)
+  [[nodiscard]] Array deviation(const Coordinates& points,
+                                const Array& prediction) const {  // NOLINT(misc-no-recursion)
     if (members.empty()) return Array::Zero(points.size());
     const LatentLaw law = members[0].at(inputs(points));
     const Model& model = members[0].model;
-    Array result = members[0].deviation(law) +
-           (model.structure.output.output(law.mean, model.noise_variance()) - prediction).abs();
+    Array result =
+        members[0].deviation(law) +
+        (model.structure.output.output(law.mean, model.noise_variance()) - prediction).abs();
     for (const LevelEffect& effect : effects) result += effect.size * effect.level.at(points);
     if (!cheap.surrogate) return result;
-    return result + (cheap_slope(points).abs() * cheap.surrogate->deviation(points, cheap.surrogate->predict(points)));
+    return result + (cheap_slope(points).abs() *
+                     cheap.surrogate->deviation(points, cheap.surrogate->predict(points)));
   }
 };
 

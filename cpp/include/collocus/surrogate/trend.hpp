@@ -124,7 +124,8 @@ class TrendSearch {
     const Index k = values_.size();
     std::vector<Monomial> chosen;
     Vector rest = values_;
-    while (length(chosen) < std::min({most_terms, 3 * k / 5, k - 4}) && rest.squaredNorm() > rounding * real(k)) {
+    while (length(chosen) < std::min({most_terms, 3 * k / 5, k - 4}) &&
+           rest.squaredNorm() > rounding * real(k)) {
       const Candidate* best = nullptr;
       double best_gain = -largest_value;
       const double total = rest.squaredNorm();
@@ -133,8 +134,9 @@ class TrendSearch {
         if (size < independent) continue;
         const double along = candidate.rest.dot(rest);
         const double left = std::max(1 - (along * along / (size * total)), independent);
-        const double gain = (-0.5 * real(k - length(chosen)) * std::log(left)) -
-                            (degree_cost * std::log(2 + real(z_->cols())) * real(length(candidate.term)));
+        const double gain =
+            (-0.5 * real(k - length(chosen)) * std::log(left)) -
+            (degree_cost * std::log(2 + real(z_->cols())) * real(length(candidate.term)));
         if (gain > best_gain) best = &candidate;
         best_gain = std::max(best_gain, gain);
       }

@@ -40,7 +40,8 @@ def test_output_plots_keep_names_as_text(tmp_path):
     rule = co.build_rule(pd.DataFrame(X, columns=["$\\bad{$", "b", "c"]), 30)
     est = rule.estimate(pd.DataFrame({"cost $ in $": rule.nodes[:, 0], "flat": 1.0}))
     ax = plot.importance(est, output=0, ax=plot.new_axes())
-    assert_allclose([bar.get_width() for bar in ax.patches], np.sort(est.importance()[:, 0]))
+    shares = np.sort(est.importances().shares[:, 0])[::-1]
+    assert_allclose([bar.get_width() for bar in ax.patches], shares, atol=1e-6)
     plot.save(ax, tmp_path / "a.png")
     for name in est.output_names:
         ax = plot.distribution(est, output=name, ax=plot.new_axes())

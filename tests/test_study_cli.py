@@ -59,7 +59,7 @@ def test_a_program_from_start_to_report(cli, init):
     assert cli("refine", "s", "--tolerance", "1%", "--budget", 30)[0] == cli("report", "s")[0] == 0
     figures = json.loads(Path("s/report.json").read_text())["outputs"]["load"]
     assert figures["mean"] == pytest.approx(X["b"].mean())
-    assert [step["runs"] for step in figures["convergence"]] == [4, 8, 12, 17]
+    assert [step["runs"] for step in figures["convergence"]] == [12, 17]
 
 
 def test_names_values_and_logs_stay_text(cli, init):

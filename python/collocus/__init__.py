@@ -126,7 +126,7 @@ __all__ = [
 
 
 def __getattr__(name: str) -> object:
-    if name in ("datasets", "genz", "grids", "plot", "regions", "study"):
+    if name in ("datasets", "genz", "grids", "plot", "regions", "report", "study"):
         return import_module(f"collocus.{name}")
     for package in ("regions", "study") if name in __all__ else ():
         if name in (module := import_module(f"collocus.{package}")).__all__:

@@ -2,16 +2,17 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
 from collocus import _core
+from collocus._notebook import MOST_ROWS, html_table
 from collocus._progress import progress
 from collocus._types import Floats, Integers, as_floats, read_only
-from collocus.errors import ConvergenceError
+from collocus.errors import ConvergenceError, InputError
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -41,6 +42,15 @@ class Draws:
         note = f"; approximate: {self.approximation}" if self.approximation else ""
         return f"Draws({len(self)} points of {len(self.names)} variables, by {self.method}{note})"
 
+    def _repr_html_(self) -> str:
+        if not len(self):
+            return html_table(repr(self), {})
+        shown = replace(self, points=self.points[:, :MOST_ROWS], names=self.names[:MOST_ROWS])
+        low, median, high = np.quantile(shown.points, (0.025, 0.5, 0.975), axis=0)
+        columns = {"variable": self.names, "mean": shown.points.mean(axis=0), "2.5%": low}
+        columns |= {"median": median, "97.5%": high, "ESS": shown.ess, "R-hat": shown.rhat}
+        return html_table(repr(self), columns)
+
     @property
     def exact(self) -> bool:
         return self.approximation is None
@@ -67,9 +77,38 @@ class Draws:
         return self._diagnostics[1]
 
     def to_frame(self) -> pd.DataFrame:
+        """The points, with a column for each variable."""
         import pandas as pd
 
         return pd.DataFrame(self.points, columns=list(self.names))
+
+    def by_chain(self) -> dict[str, Floats]:
+        """Each variable's draws as (chain, draw), which ArviZ's functions take as they are.
+
+        Chains must be equally long there, so any that is one draw longer loses its last.
+        """
+        starts = np.searchsorted(self.chain, np.arange(self.chains))
+        points = self.points[starts[:, None] + np.arange(len(self) // self.chains)]
+        return {name: points[..., j] for j, name in enumerate(self.names)}
+
+    def to_arviz(self) -> Any:
+        """Converts the draws for ArviZ.
+
+        Returns:
+            An ``InferenceData`` whose posterior is ``by_chain()``.
+
+        Raises:
+            InputError: ArviZ is not installed, or a variable has the name of one of its dimensions.
+        """
+        if taken := {"chain", "draw"} & set(self.names):
+            raise InputError(
+                f"ArviZ keeps the name {min(taken)!r} for itself; rename that variable"
+            )
+        try:
+            import arviz
+        except ImportError:
+            raise InputError("to_arviz needs ArviZ: pip install 'arviz<1'") from None
+        return arviz.from_dict(posterior=self.by_chain())
 
 
 def checked_draws(result: dict[str, Any], names: tuple[str, ...]) -> Draws:

@@ -12,6 +12,7 @@ from collocus import regions
 from collocus.cli import options as shared
 from collocus.io.files import check_output
 from collocus.io.write import check_suffix, write_table
+from collocus.report.verdicts import VERDICTS, prior_ranges
 
 SetFile = Annotated[
     Path, Argument(help="A feasible-set file (.toml), or a B2BDC model file (.mat).")
@@ -20,20 +21,10 @@ Cuts = Annotated[
     int, Option(min=0, help="The most rounds that tighten each outer bound; 0 is quickest.")
 ]
 
-_VERDICTS = {
-    "consistent": "The data are consistent: some parameters satisfy every experiment.",
-    "inconsistent": (
-        "The data are inconsistent: no parameters in the prior satisfy every experiment."
-    ),
-    "undecided": (
-        "Undecided: no parameters were found that satisfy every experiment, but some may exist."
-    ),
-}
-
 
 def _findings(found: regions.Consistency) -> list[str]:
     lines = [
-        _VERDICTS[found.verdict],
+        VERDICTS[found.verdict],
         f"Consistency: between {found.inner:.5f} and {found.outer:.5f} (consistent from 0 up)",
     ]
     if found.relaxations:
@@ -152,8 +143,7 @@ def predict(
     if plot:
         from collocus import plot as plots
 
-        before = regions.FeasibleSet(region.prior).predict_many(map(region.model, names), cuts=0)
-        priors = {name: p.outer for name, p in zip(names, before, strict=True)}
+        priors = prior_ranges(region, names)
         plots.save(
             plots.intervals(priors, dict(zip(names, found, strict=True)), ax=plots.new_axes()), plot
         )

@@ -5,10 +5,11 @@ from __future__ import annotations
 from pathlib import Path
 from typing import Annotated, Any
 
-from typer import Argument, Option
+from typer import Argument, Context, Option
 
 from collocus.cli import options as shared
 from collocus.cli import study as studies
+from collocus.cli.audit import record_source
 from collocus.cli.sources import read_source
 from collocus.errors import InputError
 from collocus.io.regions import is_polytope_file
@@ -27,6 +28,7 @@ def _same_columns(source: SampleSet) -> dict[str, Any]:
 
 
 def move(
+    context: Context,
     study: studies.Folder,
     data: Annotated[Path, Argument(help="A table, laws or a region, with the study's inputs.")],
     observations: shared.Observations = None,
@@ -58,6 +60,7 @@ def move(
         print(line)
     options = {key: source.options.get(key) for key in ("weights", "strata")}
     opened.move_to(source.samples, draws=draws, **options)
+    record_source(opened, context, (data, observations), source.samples)
     studies.show(opened)
 
 

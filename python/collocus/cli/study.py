@@ -12,9 +12,10 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Annotated
 
-from typer import Argument, Option
+from typer import Argument, Context, Option
 
 from collocus.cli import options as shared
+from collocus.cli.audit import record_source
 from collocus.cli.sources import read_source
 from collocus.errors import InputError, RunError
 from collocus.goals import as_goals
@@ -199,6 +200,7 @@ def show(study: Study) -> None:
 
 
 def init(
+    context: Context,
     study: Folder,
     data: Annotated[
         Path,
@@ -297,6 +299,7 @@ def init(
         draws=draws,
         **source.options,
     )
+    record_source(created, context, (data, observations, old_runs), source.samples)
     if old_runs:
         _tell_outputs(created)
     show(created)

@@ -21,9 +21,11 @@ def sensitivities(consistency: Consistency, *, most: int = 12, ax: Axes | None =
     ax.barh(
         range(len(names)), values[:, 1], left=values[:, 0], color=canvas.ACCENT, label="upper bound"
     )
-    ax.set_yticks(range(len(names)), [canvas.literal(name) for name in names])
+    ax.set_yticks(range(len(names)), [canvas.short(name) for name in names])
     ax.set(xlabel="sensitivity of the consistency", title=consistency.verdict)
     ax.legend(loc="lower right")
+    if omitted := len(consistency.sensitivities) - len(names):
+        ax.set_xlabel(f"{ax.get_xlabel()}\n({omitted} less sensitive experiments are not shown)")
     return ax
 
 

@@ -12,12 +12,13 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
 from collocus._types import Floats, PathLike
-from collocus.errors import InputError
+from collocus.errors import InputError, listing
 from collocus.io.files import replacing
 
 DATA, ACCENT, SECOND = "#9db4c9", "#c8401e", "#1f5f99"
 MOST_PANELS = 6
 _MOST_POINTS = 20_000
+_LONGEST_NAME = 24
 
 
 def new_axes() -> Axes:
@@ -68,7 +69,33 @@ def panels(ax: Any, rows: int, columns: int, size: tuple[float, float] = (2.2, 2
 
 def literal(text: object, width: int = 28) -> str:
     """A user's text, wrapped, and kept from being read as mathematics."""
-    return textwrap.fill(str(text), width).replace("$", r"\$")
+    printable = "".join(c if c.isprintable() else " " for c in str(text))
+    return textwrap.fill(printable, width, max_lines=3, placeholder="…").replace("$", r"\$")
+
+
+def short(text: str) -> str:
+    """A user's text on one line. A long one loses its middle, as names differ at the end."""
+    half = _LONGEST_NAME // 2
+    return literal(text if len(text) <= _LONGEST_NAME else f"{text[:half]}…{text[1 - half :]}", 80)
+
+
+def note_omitted(
+    ax: Any, names: Sequence[str], shown: Iterable[int], remedy: str = "choose with columns="
+) -> None:
+    """Says above a picture which of the names it does not show."""
+    kept = set(shown)
+    if omitted := [name for j, name in enumerate(names) if j not in kept]:
+        note = f"Not shown, {len(omitted)} of {len(names)} ({remedy}): {listing(omitted, 4)}"
+        np.ravel(ax)[0].set_title(literal(note, 100), loc="left", fontsize="small")
+
+
+def cells(ax: Any, count: int) -> tuple[Any, list[Axes]]:
+    """What a plot of ``count`` like panels returns, and those panels."""
+    width = min(count, 3 if count != 4 else 2)
+    grid = panels(ax, -(-count // width), width, (3.2, 2.2))
+    for spare in grid.flat[count:]:
+        spare.set_axis_off()
+    return (grid[0, 0] if count == 1 else grid), list(grid.flat[:count])
 
 
 def chosen(
@@ -78,7 +105,8 @@ def chosen(
     if columns is None:
         return list(range(min(len(names), most)))
     try:
-        listed = [columns] if isinstance(columns, str) else columns
+        if not (listed := [columns] if isinstance(columns, str) else list(columns)):
+            raise ValueError
         return [names.index(c) if isinstance(c, str) else range(len(names))[c] for c in listed]
     except (ValueError, IndexError):
         raise InputError(f"columns: expected some of {list(names)}, got {columns}") from None

@@ -1,124 +1,195 @@
-"""Errors, distributions and importances of outputs."""
+"""What an estimate says of its outputs.
+
+Each plot here takes an ``Estimate`` and these keywords:
+
+    output: A name or a position. It is needed only if the estimate has several.
+    units: Units by the name of an input or output, for the axes. A name such as "load (kN)" has
+        its own.
+    ax: The Matplotlib axes to draw on. By default, new ones.
+
+Each returns the axes, and raises ``InputError`` if ``output`` names none, or several values.
+"""
 
 from __future__ import annotations
 
-from typing import TYPE_CHECKING
+from collections.abc import Iterable, Mapping, Sequence
+from typing import Any, TypeAlias
 
-import numpy as np
 from matplotlib.axes import Axes
-from matplotlib.ticker import LogLocator, NullFormatter, PercentFormatter, StrMethodFormatter
 
+from collocus._types import as_count, as_list
 from collocus.errors import InputError
-from collocus.plot import canvas
+from collocus.goals import Difference, Exceedance, GoalLike, Output, as_goal
+from collocus.plot import canvas, charts
+from collocus.plot.labels import Labels
 from collocus.rules import Estimate
+from collocus.rules.importance import STRATUM
+from collocus.rules.outputs import UNNAMED
+from collocus.summaries import fit, spread
+from collocus.summaries import series as along
+from collocus.summaries.rows import Rows
 
-if TYPE_CHECKING:
-    import pandas as pd
-
-_ROUNDING = 1e-16
-_STYLES = {
-    "kernel": (canvas.ACCENT, "o"),
-    "pca": (canvas.SECOND, "s"),
-    "kmeans": ("#2e8b57", "^"),
-    "rsc": ("#8a5fb0", "v"),
-    "random": ("#777777", "x"),
-    "gauss": ("#d99a00", "D"),
-    "credulous": ("#7a4a21", "P"),
-}
+Units: TypeAlias = Mapping[str, str] | None
 
 
-def convergence(
-    table: pd.DataFrame, *, x: str = "runs", by: str = "method", ax: Axes | None = None
-) -> Axes:
-    """``error`` against ``x`` for each group of a table from ``compare``, with its spread."""
-    ax = canvas.axes(ax)
-    for label, group in table.groupby(by, sort=False):
-        rows = group.sort_values(x)
-        colour, marker = _STYLES.get(str(label), (None, "o"))
-        (line,) = ax.plot(
-            rows[x],
-            rows["error"].clip(lower=_ROUNDING),
-            color=colour,
-            marker=marker,
-            markersize=4,
-            label=canvas.literal(label),
-        )
-        if "low" in rows:
-            low, high = (rows[edge].clip(lower=_ROUNDING) for edge in ("low", "high"))
-            ax.fill_between(rows[x], low, high, color=line.get_color(), alpha=0.15, linewidth=0)
-    ax.set(xscale="log", yscale="log", xlabel=x, ylabel="relative error")
-    if table[x].nunique() <= 7:
-        ax.set_xticks(table[x].unique())
-    elif table[x].max() < 300 * table[x].min():
-        ax.xaxis.set_major_locator(LogLocator(subs=(1, 2, 5)))
-    ax.xaxis.set(major_formatter=StrMethodFormatter("{x:g}"), minor_formatter=NullFormatter())
-    ax.grid(alpha=0.25)
-    ax.legend(fontsize="small")
-    return ax
-
-
-def _one_output(estimate: Estimate, output: str | int | None) -> tuple[Estimate, str]:
-    if output is None and estimate.outputs.shape[1] > 1:
+def _named(estimate: Estimate, output: Output) -> tuple[Estimate, str]:
+    names = estimate.output_names or (UNNAMED,)
+    if output is None and len(names) > 1:
         raise InputError("output: the estimate has several outputs; choose one by name or position")
-    names = estimate.output_names
-    name = (
-        output
-        if isinstance(output, str)
-        else names[output or 0]
-        if names and len(names) == estimate.outputs.shape[1]
-        else "output"
-    )
-    return (estimate[output or 0] if estimate.shape else estimate), canvas.literal(name, 60)
+    if output is None or isinstance(output, str):
+        return estimate[output or names[0]], output or names[0]
+    part = estimate[output]
+    return part, names[output] if len(names) == len(estimate.columns) else f"value {output}"
+
+
+def _one_value(estimate: Estimate, output: Output) -> tuple[Estimate, str]:
+    part, name = _named(estimate, output)
+    if len(part.columns) > 1:
+        raise InputError(
+            "output: the estimate has several values; choose one by position, or use plot.series"
+        )
+    return part[0], name
+
+
+def _word(estimate: Estimate) -> str:
+    return "mean" if estimate.powers is None else "power mean"
 
 
 def distribution(
-    estimate: Estimate, *, output: str | int | None = None, ax: Axes | None = None
+    estimate: Estimate, *, output: Output = None, units: Units = None, ax: Axes | None = None
 ) -> Axes:
-    """An output's distribution over all rows by the surrogate, with its mean and the runs."""
-    estimate, name = _one_output(estimate, output)
-    values, _ = estimate.quantile_with_support((np.arange(4000) + 0.5) / 4000)
+    """An output's distribution function with its 95% band, its histogram, its mean and the runs."""
+    (part, name), ax = _one_value(estimate, output), canvas.axes(ax)
+    data, label = spread.distribution(Rows(part))["exceedance"], Labels(units or {}).axis(name)
+    charts.distribution(ax, data, float(part.mean), part.outputs[:, 0].tolist(), label, _word(part))
+    return ax
+
+
+def exceedance(
+    estimate: Estimate,
+    *,
+    output: Output | Sequence[str | int] = None,
+    units: Units = None,
+    ax: Axes | None = None,
+) -> Axes:
+    """The probability of exceeding each value, on a log scale and with its 95% band.
+
+    Two outputs, as in ``output=["a", "b"]``, are compared in one picture.
+    """
+    parts, labels = [_one_value(estimate, one) for one in as_list(output)], Labels(units or {})
+    if not 1 <= len(parts) <= 2:
+        raise InputError(f"output: expected one or two, got {len(parts)}")
+    curves = {name: spread.distribution(Rows(part))["exceedance"] for part, name in parts}
     ax = canvas.axes(ax)
-    canvas.histogram(
-        ax,
-        np.asarray(values),
-        50,
-        label=f"surrogate (quality {estimate.quality:.2f})",
-    )
-    mean, error = float(estimate.mean), float(estimate.error)
-    ax.axvline(
-        mean,
-        color=canvas.ACCENT,
-        label=f"{'mean' if estimate.powers is None else 'power mean'} and its error bar",
-    )
-    if np.isfinite(error):
-        ax.axvspan(mean - error, mean + error, color=canvas.ACCENT, alpha=0.2)
-    ax.plot(
-        estimate.outputs[:, 0],
-        np.zeros(len(estimate.rule)),
-        "|",
-        color="black",
-        markersize=14,
-        label="runs",
-    )
-    ax.set(xlabel=name, ylabel="density")
-    ax.legend(fontsize="small")
+    charts.exceedance(ax, curves, " and ".join(map(labels.axis, curves)))
     return ax
 
 
 def importance(
-    estimate: Estimate, *, output: str | int | None = None, most: int = 15, ax: Axes | None = None
+    estimate: Estimate, *, output: Output = None, most: int = 15, ax: Axes | None = None
 ) -> Axes:
-    """The ``most`` largest Shapley effects."""
-    estimate, name = _one_output(estimate, output)
-    shares = estimate.importance()
-    names = [*estimate.source.names, "stratum"]
-    order = np.argsort(shares)[-most:]
+    """The ``most`` largest Shapley effects with 95% intervals, and one bar for the rest."""
+    (part, name), labels, ax = _one_value(estimate, output), Labels(), canvas.axes(ax)
+    data = fit.importances(part)
+    names = [labels.name(n) for n in data["names"]]
+    charts.importance(ax, data, names, labels.name(name), as_count(most, "most"))
+    return ax
+
+
+def effects(
+    estimate: Estimate,
+    *,
+    output: Output = None,
+    columns: Iterable[str | int] | None = None,
+    units: Units = None,
+    ax: Any = None,
+) -> Any:
+    """The mean output along each input, within the middle 90% of the rows.
+
+    There is a panel for each of ``columns``; by default for the six most important inputs.
+    """
+    (part, name), labels = _one_value(estimate, output), Labels(units or {})
+    names = [*part.source.names, *[STRATUM] * (part.source.strata is not None)]
+    if columns is None:
+        shown = (-part.importance()).argsort(kind="stable")[: canvas.MOST_PANELS].tolist()
+    else:
+        shown = canvas.chosen(names, columns)
+    (result, cells), rows = canvas.cells(ax, len(shown)), Rows(part)
+    for cell, j in zip(cells, shown, strict=True):
+        charts.effect(cell, rows.effect(names[j]), labels.axis(names[j]), labels.axis(name))
+    if columns is None:
+        canvas.note_omitted(result, names, shown)
+    return result
+
+
+def leave_one_out(
+    estimate: Estimate, *, output: Output = None, units: Units = None, ax: Axes | None = None
+) -> Axes:
+    """Each run's output against its prediction from the other runs."""
+    (part, name), ax = _one_value(estimate, output), canvas.axes(ax)
+    charts.leave_one_out(ax, fit.leave_one_out(part), Labels(units or {}).axis(name))
+    return ax
+
+
+def rounds(
+    estimate: Estimate,
+    goal: GoalLike = "mean",
+    *,
+    sizes: Sequence[int] = (),
+    ax: Axes | None = None,
+) -> Axes:
+    """A goal's answer and its 95% interval, as the first runs alone would have given them.
+
+    ``sizes`` has the number of runs after each round. By default, they are a quarter, a half and
+    three quarters of all. The goal names the output.
+    """
+    asked = estimate.layout.resolved(as_goal(goal))
+    if isinstance(asked, Difference):
+        part = fit.difference(_one_value(estimate, asked.a)[0], _one_value(estimate, asked.b)[0])
+    else:
+        part = _one_value(estimate, asked.output)[0]
+    steps = fit.history(fit.Stages(part, sizes).of(part), fit.unnamed(asked))
     ax = canvas.axes(ax)
-    bars = ax.barh(range(len(order)), shares[order], color=canvas.SECOND)
-    ax.set_yticks(range(len(order)), [canvas.literal(names[j]) for j in order])
-    ax.bar_label(bars, fmt="{:.0%}", padding=2)
-    ax.xaxis.set_major_formatter(PercentFormatter(1, decimals=0))
-    ax.locator_params(axis="x", nbins=5)
-    ax.margins(x=0.15)
-    ax.set_xlabel(f"share of the variance of {name}")
+    charts.rounds(ax, steps, str(asked), isinstance(asked, Exceedance))
+    return ax
+
+
+def groups(
+    estimate: Estimate,
+    column: str | None = None,
+    *,
+    output: Output = None,
+    units: Units = None,
+    ax: Axes | None = None,
+) -> Axes:
+    """The mean and its 95% interval in each stratum, or each category of the input ``column``."""
+    part, name = _one_value(estimate, output)
+    known = spread.grouping_columns(part)
+    if not known or (column or known[0]) not in known:
+        raise InputError(f"column: expected strata or a categorical input, among {known}")
+    data = spread.by_group(part, column or known[0], [spread.headline_goal(part)])
+    names, found = zip(*((g["label"], g["answers"][0]) for g in data["groups"]), strict=True)
+    ax = canvas.axes(ax)
+    charts.answers(ax, names, found, f"{_word(part)} of {Labels(units or {}).axis(name)}")
+    canvas.note_omitted(ax, [*names, *data["not_shown"]], range(len(names)), "the smallest")
+    return ax
+
+
+def series(
+    estimate: Estimate, *, output: str | None = None, units: Units = None, ax: Axes | None = None
+) -> Axes:
+    """A series' mean with its 95% interval, and the bands that hold 50% and 90% of the rows.
+
+    Its axis is any other output of the same length that every run shares, such as time.
+    """
+    (part, name), labels, parts = (
+        _named(estimate, output),
+        Labels(units or {}),
+        estimate.by_output(),
+    )
+    if not part.shape:
+        raise InputError(f"output: {name} is one number, not a series")
+    axis, ax = along.axes_of(parts).get(name), canvas.axes(ax)
+    data = along.bands(part, None if axis is None else (axis, parts[axis]))
+    charts.series(ax, data, labels.along(name, axis), labels.axis(name), _word(part))
     return ax

@@ -11,8 +11,9 @@ from matplotlib.axes import Axes
 
 from collocus._types import Floats
 from collocus.errors import InputError
-from collocus.plot import canvas
+from collocus.plot import canvas, charts
 from collocus.rules import Rule
+from collocus.summaries.rows import mass_of, quantiles
 
 
 def _marks(ax: Axes, x: Floats, y: Floats, weights: Floats, colour: str, area: float) -> None:
@@ -32,7 +33,10 @@ def nodes(
     columns: Iterable[str | int] | None = None,
     ax: Any = None,
 ) -> Any:
-    """The nodes, sized by weight, over the samples. Above two columns it is a corner plot."""
+    """The nodes, sized by weight, over the samples, and crosses where runs failed.
+
+    Above two ``columns`` it is a corner plot. By default it shows six, and names the others.
+    """
     source = rule.source if samples is None else rule.source.with_values(samples)
     table, mass = source.values, source.weights
     if table is not None and mass is not None:
@@ -44,13 +48,67 @@ def nodes(
         if table is not None:
             canvas.cloud(ax, table[:, a], table[:, b])
         _marks(ax, rule.nodes[:, a], rule.nodes[:, b], rule.weights, canvas.ACCENT, area)
+        if rule.failed is not None:
+            ax.plot(rule.failed[:, a], rule.failed[:, b], "x", color="black", zorder=4)
 
     def single(ax: Axes, a: int) -> None:
         if table is not None:
             canvas.histogram(ax, table[:, a], weights=mass)
         _marks(ax, rule.nodes[:, a], np.zeros(len(rule)), rule.weights, canvas.ACCENT, area)
 
-    return canvas.corner(ax, rule.names, shown, pair, single)
+    result = canvas.corner(ax, rule.names, shown, pair, single)
+    if columns is None:
+        canvas.note_omitted(result, rule.names, shown)
+    return result
+
+
+def coverage(
+    rule: Rule,
+    samples: object = None,
+    *,
+    columns: Iterable[str | int] | None = None,
+    ax: Axes | None = None,
+) -> Axes:
+    """The nodes along the range of every input, and crosses where runs failed.
+
+    The darker bar holds 90% of the rows. ``columns`` chooses among the inputs.
+    """
+    source = rule.source.with_values(samples)
+    shown, mass = canvas.chosen(rule.names, columns, most=len(rule.names)), mass_of(source)
+    used = np.flatnonzero(mass > 0)
+    table = np.asarray(source.values)[:, shown][used]
+    failed = np.empty((0, len(shown))) if rule.failed is None else rule.failed[:, shown]
+    low, high = (
+        edge([edge(table, 0), *rule.nodes[:, shown], *failed], 0) for edge in (np.min, np.max)
+    )
+
+    def placed(points: Floats) -> Floats:
+        return np.asarray((points - low) / np.where(high > low, high - low, 1))
+
+    ax, rows, thin = canvas.axes(ax), np.arange(len(shown)), canvas.thinning(len(used))
+    ax.hlines(rows, 0, 1, color="#e9edf1", linewidth=9)
+    ax.hlines(
+        rows,
+        *placed(quantiles(table[thin], mass[used][thin], (0.05, 0.95))),
+        color=canvas.DATA,
+        linewidth=9,
+    )
+    for points, mark, colour in (
+        (rule.nodes[:, shown], "|", canvas.ACCENT),
+        (failed, "x", "black"),
+    ):
+        ax.plot(
+            placed(points).ravel(),
+            np.tile(rows, len(points)),
+            mark,
+            color=colour,
+            markersize=6,
+            markeredgewidth=0.9,
+            rasterized=points.size > charts.MOST_MARKS,
+        )
+    charts.rows_named(ax, [rule.names[j] for j in shown])
+    ax.set_xticks([0, 1], ["least", "greatest"])
+    return ax
 
 
 def partition(
@@ -77,5 +135,8 @@ def partition(
         ax.set_ylabel("its node")
 
     ax = canvas.axes(ax)
-    canvas.corner(ax, rule.names, canvas.chosen(rule.names, columns)[:2], pair, single)
+    shown = canvas.chosen(rule.names, columns)
+    canvas.corner(ax, rule.names, shown[:2], pair, single)
+    if columns is None or len(shown) > 2:
+        canvas.note_omitted(ax, rule.names, shown[:2], "choose two with columns=")
     return ax

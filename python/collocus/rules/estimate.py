@@ -11,6 +11,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from collocus import goals
+from collocus._notebook import html_table
 from collocus._progress import progress
 from collocus._types import (
     Flags,
@@ -29,7 +30,7 @@ from collocus.goals import Answer, Goal, GoalLike, Goals, as_goal, as_goals, wit
 from collocus.rules.elsewhere import other_table
 from collocus.rules.importance import STRATUM, Groups, Importances, number_groups
 from collocus.rules.outputs import UNNAMED, Layout, Limits
-from collocus.rules.samples import SampleSet
+from collocus.rules.samples import SampleSet, labels_from
 from collocus.rules.surrogates import Surrogates, goal_rows
 
 if TYPE_CHECKING:
@@ -52,6 +53,12 @@ def _answer(rows: Floats, shape: tuple[int, ...]) -> Answer:
     value, low, high = (shaped(read_only(rows[:, i]), shape) for i in range(3))
     supported = rows[:, 3].reshape(shape) > 0
     return Answer(value, low, high, supported if shape else bool(supported))
+
+
+def _oriented(goal: Goal, rows: Floats) -> Floats:
+    """The core answers a shortfall as an exceedance, which is its complement."""
+    is_shortfall = isinstance(goal, goals.Shortfall)
+    return np.c_[1 - rows[:, [0, 2, 1]], rows[:, 3]] if is_shortfall else rows
 
 
 def _unseen_categories(rule: Rule, source: SampleSet) -> tuple[str, ...]:
@@ -148,6 +155,18 @@ class Estimate:
     def __repr__(self) -> str:
         return f"Estimate({self.answer}, from {len(self.rule)} runs)"
 
+    def _repr_html_(self) -> str:
+        names = [
+            name + (f"[{i}]" if width > 1 else "")
+            for name, width in zip(self.output_names or [UNNAMED], self.layout.widths, strict=True)
+            for i in range(width)
+        ]
+        found, word = self.headline, "mean" if self.powers is None else "mean or power mean"
+        figures = {word: found.value, "95% low": found.low, "95% high": found.high}
+        columns = {key: np.ravel(x) for key, x in (figures | {"quality": self.quality}).items()}
+        caption = " ".join([f"Estimate from {len(self.rule)} runs.", *self.notes])
+        return html_table(caption, {"output": names, **columns})
+
     @property
     def rule(self) -> Rule:
         """The rule whose nodes were run."""
@@ -199,9 +218,32 @@ class Estimate:
         else:
             trusted = bool(beside.any()) and not isinstance(goal, goals.Difference)
             found = self.surrogates.answers(self.source, rows, trusted)
-        if isinstance(goal, goals.Shortfall):
-            found = np.c_[1 - found[:, [0, 2, 1]], found[:, 3]]
-        return _answer(found, shape)
+        return _answer(_oriented(goal, found), shape)
+
+    def of_many(self, asked: Goals) -> list[Answer]:
+        """Answers several goals at once, which is much quicker for the points of a curve.
+
+        Many goals share their draws, so an answer can differ slightly from that of ``of``. An
+        output that is the same in every run is never taken to be constant.
+
+        Args:
+            asked: The goals, or their texts.
+
+        Returns:
+            An answer for each, in their order.
+
+        Raises:
+            InputError: As for ``of``.
+        """
+        wanted = [self.layout.resolved(goal) for goal in as_goals(asked)]
+        parts = [self._goal_rows(goal) for goal in wanted]
+        rows = np.vstack([np.empty((0, 4)), *(rows for rows, _ in parts)])
+        found = self.surrogates.answers(self.source, rows, trust_constants=False)
+        pieces = np.split(found, np.cumsum([len(rows) for rows, _ in parts]))
+        return [
+            _answer(_oriented(goal, piece), shape)
+            for goal, piece, (_, shape) in zip(wanted, pieces, parts, strict=False)
+        ]
 
     def _goal_rows(self, goal: Goal) -> tuple[Floats, tuple[int, ...]]:
         """A resolved goal as the core takes it, and the shape of its answer."""
@@ -298,6 +340,38 @@ class Estimate:
                 points, self.source.stratum_numbers(labels), self.columns.tolist(), report
             )
         return shaped(values, self.shape if single else (len(points), *self.shape))
+
+    def predict_range(self, x: object, *, strata: object = None) -> tuple[Floats, Floats]:
+        """The ends of the surrogate's 95% interval at some points.
+
+        Args:
+            x: Points (n, p).
+            strata: If the rule has strata, one label for all the points, or one for each.
+
+        Returns:
+            The lower ends and the upper ones, each with a row for each point.
+        """
+        points = self.source.table_from(x, "x")
+        labels = [] if strata is None else labels_from(x, strata, len(points))
+        numbers = self.source.stratum_numbers(labels)
+        with naming_columns(self.source.names), progress() as report:
+            fit = self.surrogates.fit
+            found = [fit.predict_range(points, numbers, j, report) for j in self.columns.tolist()]
+        low, high = np.transpose(found).reshape(2, len(points), *self.shape)
+        return low, high
+
+    def left_out(self) -> Floats:
+        """Each run's outputs as the other runs predict them, with a row for each run."""
+        found = self.surrogates.fit.left_out(self.columns.tolist())
+        return found.reshape(len(found), *self.shape)
+
+    def from_fewer(self, rule: Rule, positions: Integers) -> Estimate:
+        """Fits these outputs afresh to the runs at ``positions``, whose subset is ``rule``."""
+        old, columns = self.surrogates, self.columns
+        cheap = old.cheap and old.cheap.each_alone(columns)
+        y, limits = self.outputs[positions], old.limits[columns]
+        fewer = Surrogates(rule, old.source, y, limits, self.layout.widths, cheap)
+        return replace(self, surrogates=fewer, columns=np.arange(len(columns)))
 
     def _importances(
         self, groups: Groups, intervals: bool

@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING, Any, BinaryIO
 import numpy as np
 
 from collocus import _core
+from collocus._notebook import html_table
 from collocus._progress import progress
 from collocus._types import (
     Floats,
@@ -157,6 +158,9 @@ class Rule:
     def __repr__(self) -> str:
         exact = ", exact: every distinct row is a node" if self.exact else ""
         return f"Rule({len(self)} nodes, {len(self.names)} inputs, {self.method}{exact})"
+
+    def _repr_html_(self) -> str:
+        return html_table(repr(self), self.to_columns())
 
     @property
     def names(self) -> tuple[str, ...]:

@@ -1,118 +1,116 @@
-"""A finished study's figures, as plain data for JSON and for the report."""
+"""Gathers a study's plain data for its report."""
 
 from __future__ import annotations
 
 import shlex
-from dataclasses import replace
+import warnings
+from collections import defaultdict
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
-import numpy as np
-
-from collocus.report.page import DETAILED, write_page
-from collocus.rules import Estimate
-from collocus.study.goals import stored_goals
+from collocus.errors import InputError
+from collocus.goals import Goal
+from collocus.report.headings import checked_title, checked_units, from_unit_row
+from collocus.report.page import check_page
+from collocus.report.study import Record, report_study
+from collocus.study import detached
+from collocus.study.failures import clustering
+from collocus.study.goals import check_goals, stored_goals
 from collocus.study.store import Store
 
-VERSION = 1
-_MOST_REWEIGHED = 1_000
-_LEVELS = (0.05, 0.5, 0.95, 0.99)
+
+def _runs(store: Store) -> list[dict[str, Any]]:
+    seeds, waiting = defaultdict(list), {run.node for run, _ in store.unfinished()}
+    for node, seed in store.db.execute("SELECT node, seed FROM runs ORDER BY node, replicate"):
+        seeds[node].append(seed)
+    active = sorted((node.position, node.id) for node in store.nodes() if node.position is not None)
+    return [{"id": n, "seeds": seeds[n], "finished": n not in waiting} for _, n in active]
 
 
-def plain(value: Any) -> Any:
-    """As JSON can hold it: lists and floats, with None for what is not finite."""
-    array = np.asarray(value, dtype=float)
-    return np.where(np.isfinite(array), array, None).tolist()  # type: ignore[call-overload]
+def _failures(store: Store) -> list[dict[str, Any]]:
+    nodes = {node.id: node for node in store.nodes()}
+    return [
+        {
+            "id": node,
+            "replicate": replicate,
+            "replaced": nodes[node].position is None,
+            "point": nodes[node].point,
+            "message": message,
+        }
+        for node, replicate, message in store.failures()
+    ]
 
 
-def _with_fewer_runs(estimate: Estimate) -> list[Estimate]:
-    """Estimates from the first quarter, half and three quarters of each stratum's nodes."""
-    rule, partial = estimate.rule, []
-    strata = np.zeros(len(rule), dtype=int) if rule.strata is None else rule.strata
-    groups = [np.flatnonzero(strata == s) for s in np.unique(strata)]
-    for share in (0.25, 0.5, 0.75) if 8 <= len(rule) <= _MOST_REWEIGHED else ():
-        kept = np.concatenate([group[: max(2, int(share * len(group)))] for group in groups])
-        fewer = Estimate.fit(
-            rule.subset(kept), estimate.source, estimate.outputs[kept], estimate.layout, None
-        )
-        partial.append(replace(fewer, powers=estimate.powers))
-    return partial
-
-
-def _details(estimate: Estimate, partial: list[Estimate]) -> dict[str, Any]:
-    values, supported = estimate.quantile_with_support(_LEVELS)
-    names = [*estimate.source.names, "(stratum)"]
-    return {
-        "quantiles": [
-            {"level": q, "value": v, "supported": bool(s)}
-            for q, v, s in zip(_LEVELS, plain(values), supported, strict=True)
-        ],
-        "importance": dict(zip(names, plain(estimate.importance()), strict=False)),
-        "convergence": [
-            {"runs": len(e.rule), "mean": plain(e.mean), "error": plain(e.error)}
-            for e in (*partial, estimate)
-        ],
-    }
-
-
-def summary(estimate: Estimate, store: Store) -> dict[str, Any]:
-    rule, parts, partial = estimate.rule, estimate.by_output(), _with_fewer_runs(estimate)
-    outputs = {}
-    for number, (name, part) in enumerate(parts.items()):
-        figures = {key: plain(getattr(part, key)) for key in ("mean", "error", "std", "quality")}
-        figures["table_error"] = None if part.table_error is None else plain(part.table_error)
-        figures["power"] = store.power(name)
-        if not part.shape and number < DETAILED:
-            figures |= _details(part, [e[name] if e.output_names else e for e in partial])
-        outputs[name] = figures
-    nodes, program = {node.id: node for node in store.nodes()}, store.get("program")
-    active = sorted(
-        (node for node in nodes.values() if node.position is not None),
-        key=lambda n: n.position or 0,
-    )
-    return {
-        "version": VERSION,
-        "outputs": outputs,
-        "goals": {
-            str(goal): {
-                key: plain(getattr(estimate.of(goal), key)) for key in ("value", "low", "high")
-            }
-            for goal in stored_goals(store)
-        },
-        "rounds": store.get("rounds") or [len(rule)],
-        "notes": list(estimate.notes),
-        "inputs": list(rule.names),
-        "nodes": [
-            {"id": n.id, "weight": w, "point": n.point}
-            for n, w in zip(active, rule.weights.tolist(), strict=True)
-        ],
-        "failures": [
-            {
-                "id": node,
-                "replicate": replicate,
-                "replaced": nodes[node].position is None,
-                "point": nodes[node].point,
-                "message": message,
-            }
-            for node, replicate, message in store.failures()
-        ],
-        "repeat": {
-            "collocus": store.get("made_by"),
-            "method": rule.method,
-            "rows": len(np.asarray(rule.source.values)),
-            "samples_fingerprint": f"{rule.fingerprint:016x}",
-            **{key: store.get(key) for key in ("seed", "replicates", "retries")},
-            "noise": rule.noise,
-            "angles": {n: p for n, p in zip(rule.names, rule.source.periods, strict=True) if p},
-            "row_weights": rule.source.weights is not None,
-            "strata": list(rule.stratum_names),
-            "command": program and shlex.join(program["command"]),
-        },
-        "templates": program["templates"] if program else {},
-    }
-
-
-def write_report(study: Any, path: Path, goals: Any, title: Any, units: Any) -> dict[str, Any]:
-    estimate = study.estimate(warn=False)
+def _command(study: Any) -> str | None:
     with study.reading() as store:
-        return write_page(estimate, summary(estimate, store), path)
+        return shlex.join(program["command"]) if (program := store.get("program")) else None
+
+
+def _record(study: Any, goals: Sequence[Goal], about: dict[str, Any]) -> Record:
+    estimate = None if study.status().pending else study.estimate(warn=False)
+    rule, source = study.rule if estimate is None else estimate.rule, about.get("source")
+    cheap = study.cheap and {
+        "runs": study.cheap.status().finished,
+        "command": _command(study.cheap),
+    }
+    with study.reading() as store:
+        program = store.get("program")
+        found = (store.get("output_units") or {}) | (source or {}).get("units", {})
+        # A study that Python moved to another table is no longer described by its file.
+        is_current = source is not None and source.get("moves") == store.moves()
+        return Record(
+            rule=rule,
+            estimate=estimate,
+            goals=goals or stored_goals(store),
+            rounds=store.get("rounds") or [len(rule)],
+            runs=_runs(store),
+            failures=_failures(store),
+            failures_cluster=estimate is not None and clustering(rule) is not None,
+            powers={name: store.power(name) for name in store.layout()},
+            settings={
+                "collocus": store.get("made_by"),
+                **{key: store.get(key) for key in ("seed", "replicates", "retries")},
+                "command": _command(study),
+                "cheap": cheap,
+                "outside": store.outside(),
+                "moves": store.moves(),
+                "limits": store.get("limits") or [],
+                "steered_by": list(map(str, stored_goals(store))),
+            },
+            templates=program["templates"] if program else {},
+            source=source if is_current else None,
+            stamps=about.get("stamps") if is_current else None,
+            title=checked_title(about.get("title")),
+            units=from_unit_row(found)
+            | checked_units(about.get("units"), [*rule.names, *store.layout()], False),
+        )
+
+
+def write_report(
+    study: Any,
+    path: Path,
+    goals: Sequence[Goal],
+    title: str | None,
+    units: Mapping[str, str] | None,
+) -> dict[str, Any]:
+    """See ``Study.report``."""
+    check_page(path, *([study.folder / detached.JOBS] if study.folder else []))
+    about, news = (
+        study.about,
+        {} if checked_title(title) is None else dict[str, object](title=title),
+    )
+    with study.reading() as store:
+        check_goals(store, goals)
+        names = [*store.rule().names, *store.layout()]
+        if given := checked_units(units, names, is_complete=bool(store.layout())):
+            news["units"] = checked_units(about.get("units"), names, False) | given
+    figures = report_study(_record(study, goals, about | news), path)
+    if any(about.get(key) != value for key, value in news.items()):
+        try:
+            study.describe(**news)
+        except InputError as error:  # Such as while a driver holds the study.
+            warnings.warn(
+                f"the page has the title and units, but they are not stored: {error}", stacklevel=3
+            )
+    return figures

@@ -10,6 +10,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
+from collocus._notebook import html_table
 from collocus._types import PathLike, as_count
 from collocus.errors import InputError, RunError, UnsupportedWarning
 from collocus.goals import Goal, Goals, Mean, PowerMean, as_goals
@@ -56,6 +57,14 @@ class Study(Reusing):
 
     def __repr__(self) -> str:
         return f"Study({self.folder or 'in memory'}: {self.status()})"
+
+    def _repr_html_(self) -> str:
+        status = self.status()
+        counts = {"nodes": status.nodes, "finished runs": status.finished}
+        counts |= {"pending": len(status.pending), "replaced": len(status.replaced)}
+        row = {**counts, "goals": ", ".join(map(str, self.goals))}
+        title = self.about.get("title") or f"Study({self.folder or 'in memory'})"
+        return html_table(title, {name: [value] for name, value in row.items()})
 
     @classmethod
     def create(

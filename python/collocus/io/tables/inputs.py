@@ -14,6 +14,7 @@ from collocus._types import Flags, Floats, Integers
 from collocus.errors import InputError
 from collocus.io.numbers import pattern, to_float
 from collocus.io.tables import doubts
+from collocus.io.tables.account import Account
 from collocus.io.tables.cells import kind_of, matches
 from collocus.io.tables.doubts import Codes, equals, option, without_codes
 from collocus.io.tables.roles import looks_like_compass, not_inputs
@@ -50,6 +51,7 @@ class Inputs:
     lines: Integers | None = None
     strata_column: str | None = None
     include: Sequence[int] = ()
+    account: Account | None = None
 
     @property
     def options(self) -> dict[str, Any]:
@@ -284,4 +286,5 @@ def select_inputs(original: Table, choices: Choices) -> Inputs:
         table.lines[rows],
         strata.name if strata else None,
         _included(table, choices.include, keep),
+        Account(table, left_out, gaps),
     )

@@ -65,7 +65,13 @@ def _from_grid(grid: Grid, layout: Layout) -> Table:
     inner = (lines[keep][0] < lines) & (lines < lines[keep][-1])
     within = lines[rows.aside & (rows.row_like | inner)].tolist()
     skipped = [at + grid.first_line for at in header.row_like] + within
-    return Table([c for c in columns if c.named or c.kind != "empty"], lines[keep], notes, skipped)
+    passed_over = {
+        "A preamble, or further headings": np.setdiff1d(np.arange(1, start), header.line),
+        "Notes, totals or no numbers": lines[rows.aside],
+        "Warm-up draws": lines[rows.warm_up],
+    }
+    columns = [c for c in columns if c.named or c.kind != "empty"]
+    return Table(columns, lines[keep], notes, skipped, passed_over)
 
 
 def _typed_column(name: str, array: Any, is_extension: bool = False) -> Column:

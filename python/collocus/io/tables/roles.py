@@ -111,6 +111,14 @@ def is_counter(column: Column, is_first: bool) -> bool:
     return is_first and is_long and values[0] in (0, 1) and bool((np.diff(values) == 1).all())
 
 
+def time_columns(columns: list[Column]) -> list[Column]:
+    """The columns that tell when each row was taken, in the table's order."""
+    numeric = [c for c in columns if c.kind == "number" and c.present.size]
+    found = [c for c in numeric if _is_packed_date(c.present)] + _time_stamp(numeric)
+    is_clock = [c for c in columns if c.kind != "empty" and re.fullmatch(_CLOCK, c.name.casefold())]
+    return [c for c in columns if c.kind == "date" or c in found or c in is_clock]
+
+
 def not_inputs(columns: list[Column]) -> dict[str, str]:
     """Why each column of numbers that is no input is left out, by its name."""
     numeric = [c for c in columns if c.kind == "number"]

@@ -59,6 +59,7 @@ class Table:
     lines: Integers  # Each row's line in the file, from 1.
     notes: list[str] = field(default_factory=list)
     skipped: list[int] = field(default_factory=list)  # Notes within the data, or shaped like it.
+    passed_over: dict[str, Integers] = field(default_factory=dict)  # Lines, by why each is no row.
 
     @property
     def names(self) -> list[str]:

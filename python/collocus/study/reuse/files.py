@@ -101,6 +101,8 @@ def take_file(store: Store, samples: Floats, file: ResultFile, *, is_new: bool =
     table = read_table(file.path, Layout(totals=False, skip=file.skip))
     try:
         with store.transaction():
+            if units := {column.name: column.unit for column in table.columns if column.unit}:
+                store.set("output_units", (store.get("output_units") or {}) | units)
             if file.use_ids and "id" in map(str.casefold, table.names):
                 return collect_table(store, table)
             runs = _old_runs(store, store.rule(samples), table, file.outputs)

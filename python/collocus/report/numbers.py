@@ -8,7 +8,7 @@ from decimal import ROUND_CEILING, ROUND_FLOOR, ROUND_HALF_EVEN, Decimal
 
 from collocus.summaries.plain import Data, ends
 
-_MOST_DIGITS = 7
+_MOST_DIGITS = 6
 """Past this many, an interval is narrower than anything that a simulator means."""
 _UNBOUNDED_DIGITS = 3
 _ROUNDING = 1e-12
@@ -34,12 +34,12 @@ def number(value: float | None, digits: int = 4) -> str:
         return "unknown"
     exact = Decimal(repr(float(value)))
     digits = max(digits, exact.adjusted() + 1) if exact.adjusted() in _WRITTEN_OUT else digits
+    return rough(value, digits)
+
+
+def rough(value: float, digits: int = 2) -> str:
+    """To so many significant digits."""
     return _written(Decimal(f"{value:.{digits}g}").normalize())
-
-
-def rough(value: float) -> str:
-    """To two significant digits."""
-    return _written(Decimal(f"{value:.2g}").normalize())
 
 
 def percent(share: float) -> str:
@@ -72,8 +72,8 @@ def rounded(answer: Data, scale: float = 1) -> tuple[str, str | None, str | None
     half, size = high / 2 - low / 2, Decimal(repr(value)).adjusted() if value else 0
     if half == math.inf:
         place = size - _UNBOUNDED_DIGITS + 1
-    elif half <= abs(value) * 10.0**-_MOST_DIGITS:
-        return (number(value, _MOST_DIGITS),) * 3
+    elif half <= abs(value) * 10.0**-_MOST_DIGITS / 2:
+        return (rough(value, _MOST_DIGITS),) * 3
     else:
         place = Decimal(half / 3).adjusted()
 
@@ -104,7 +104,7 @@ def interval_text(answer: Data, unit: str = "", scale: float = 1) -> str:
             "unbounded" if high is None else f"at most {with_unit(high, unit)}, with no lower bound"
         )
     if low == high:
-        return "exact to the digits shown"
+        return "sure to six digits"
     return f"{with_unit(low, unit if unit == '%' else '')} to {with_unit(high, unit)}"
 
 

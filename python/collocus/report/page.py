@@ -56,6 +56,7 @@ def write(path: Path, template: str, figures: Data, labels: Labels, pictures: An
         "skill": numbers.skill,
         "quantile": lambda level: words.measure(Quantile(level)),
         "span": numbers.span,
+        "basename": lambda name: Path(name).name,
         "joined": words.joined,
         "prose": labels.prose,
         "settled": numbers.settled,

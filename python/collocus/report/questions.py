@@ -153,24 +153,29 @@ class Outputs:
                 asked = replace(asked, other=(name, asked.index if index is None else index))
             yield asked
 
-    def subject_text(self, asked: Question) -> str:
-        """What a question is about, in words."""
+    def _about(self, asked: Question) -> tuple[str, str]:
+        """What a question is about in words, and any place that holds for the whole of it."""
         name = self.labels.prose(asked.output)
-        if asked.other is not None:
-            name += f" minus {self.labels.name(asked.other[0])}"
-            if asked.other[1] != asked.index:
-                name += f" ({self.place(*asked.other)})"
-        return name
+        if asked.other is None:
+            return name, asked.where
+        other, index = asked.other
+        if asked.curve is not None:
+            return f"{name} minus {self.labels.prose(other)}", asked.where
+        place = self.place(other, index) if self.parts[other].shape else ""
+        return " ".join(
+            filter(None, (name, asked.where, "minus", self.labels.prose(other), place))
+        ), ""
 
     def statement(self, asked: Question) -> Data:
         """A question's answer as figures and as a sentence."""
         unit = self.labels.unit(asked.output)
         if asked.other is not None and self.labels.unit(asked.other[0]) not in (unit, ""):
             unit = ""  # The outputs have different units, so their difference has none.
-        start = words.question(asked.goal, self.subject_text(asked), unit)
-        start = f"{start.rstrip(',')}, {asked.where}," if asked.where else start
+        subject, where = self._about(asked)
+        start = words.question(asked.goal, subject, unit)
+        start = f"{start.rstrip(',')}, {where}," if where else start
         scale, shown_unit = words.scale_and_unit(asked.goal, unit)
-        return {
+        found: Data = {
             "goal": str(asked.goal),
             "output": asked.output,
             "measure": words.measure(asked.goal, unit),
@@ -178,30 +183,20 @@ class Outputs:
             "unit": "" if scale != 1 else unit,
             **asked.answer,
             **words.stated(start, asked.answer, scale, shown_unit),
-            **({"index": asked.index} if asked.where else {}),
-            **(
-                {"series": asked.curve | {"at": plain(self.at(asked.output))}}
-                if asked.curve
-                else {}
-            ),
-            **(
-                {
-                    "subtracted": asked.other[0],
-                    "ranking": words.ranking(
-                        asked.answer, asked.output, asked.other[0], self.labels
-                    ),
-                }
-                if asked.other
-                else {}
-            ),
         }
+        if asked.where:
+            found["index"] = asked.index
+        if asked.curve:
+            found["series"] = asked.curve | {"at": plain(self.at(asked.output))}
+        if asked.other:
+            found["subtracted"] = other = asked.other[0]
+            found["ranking"] = words.ranking(asked.answer, asked.output, other, self.labels)
+        return found
 
     def explanation(self, asked: Question, unit: str, failures: bool, noise_declared: bool) -> Data:
         """How a question's answer has settled, what limits it, and what more runs would gain."""
-        subject, goal = (
-            self.subject(asked.output, asked.index, asked.other),
-            fit.unnamed(asked.goal),
-        )
+        subject = self.subject(asked.output, asked.index, asked.other)
+        goal = fit.unnamed(asked.goal)
         history = subject.history(goal, asked.answer)
         limit = limits.limit(subject.rows, goal, history, failures)
         text = words.outlook(

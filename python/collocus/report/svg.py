@@ -7,19 +7,21 @@ import io
 import warnings
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
+from functools import lru_cache
 from typing import Any, NamedTuple
 
 from matplotlib import style
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
+from matplotlib.font_manager import FontProperties, findfont, get_font
 from matplotlib.ticker import MaxNLocator
 
 WIDTH, HEIGHT = 4.0, 2.75
 """In inches. Three fit across a screen, and one across a telephone."""
-_LETTER, _LINE = 0.074, 0.15
-"""The width of a digit and the height of a line, in inches."""
+_LINE = 0.15
+"""The height of a line of text, in inches."""
 _MOST_ROWS = 34
-_STYLE = {
+_STYLE: dict[str, Any] = {
     "svg.fonttype": "none",
     "svg.hashsalt": "collocus",
     "font.size": 8.5,
@@ -68,19 +70,28 @@ def _lines(text: str) -> int:
     return len(text.splitlines())
 
 
-def _longest_tick(axis: Any) -> int:
-    return max(
-        map(len, axis.get_major_formatter().format_ticks(axis.get_majorticklocs())), default=0
-    )
+@lru_cache(1_000)
+def _width(text: str) -> float:
+    """In inches. A character that the font lacks is taken to be square, as Chinese ones are."""
+    font, size = get_font(findfont(FontProperties())), _STYLE["font.size"]
+    font.set_size(size, 72)
+    known = [ord(c) for c in text if font.get_char_index(ord(c))]
+    points = sum(font.load_char(code).linearHoriAdvance for code in known) / 65536
+    return float(points + size * (len(text) - len(known))) / 72
+
+
+def _widest_tick(axis: Any) -> float:
+    labels = axis.get_major_formatter().format_ticks(axis.get_majorticklocs())
+    return max(map(_width, labels), default=0)
 
 
 def _set_margins(ax: Any) -> None:
     """From the labels' lengths. Matplotlib's own layout would double the time of a report."""
     width, height = ax.figure.get_size_inches()
-    left = 0.2 + _LETTER * _longest_tick(ax.yaxis) + _LINE * _lines(ax.get_ylabel())
+    left = 0.2 + _widest_tick(ax.yaxis) + _LINE * _lines(ax.get_ylabel())
     bottom, right = (
         0.32 + _LINE * _lines(ax.get_xlabel()),
-        0.08 + _LETTER * _longest_tick(ax.xaxis) / 2,
+        0.08 + _widest_tick(ax.xaxis) / 2,
     )
     top = 0.18 + _LINE * _lines(ax.get_title())
     ax.set_position(
@@ -88,7 +99,7 @@ def _set_margins(ax: Any) -> None:
     )
     # Left alone, each label would be placed by measuring every tick. One that is wider than the
     # axes is centred on the whole picture.
-    is_wide = _LETTER * max(map(len, ax.get_xlabel().split("\n"))) > width - left - right
+    is_wide = max(map(_width, ax.get_xlabel().split("\n"))) > width - left - right
     middle = 0.5 if is_wide else (left + width - right) / 2 / width
     ax.xaxis.set_label_coords(middle, (bottom - 0.27) / height, ax.figure.transFigure)
     ax.yaxis.set_label_coords(

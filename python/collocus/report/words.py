@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Sequence
 
 from collocus import goals
@@ -39,7 +40,7 @@ def measure(goal: goals.Goal, unit: str = "") -> str:
     match goal:
         case goals.Exceedance():
             side = "at or below" if isinstance(goal, goals.Shortfall) else "above"
-            limit = number(goal.t, 10) if abs(goal.t) < float("inf") else str(goal.t)
+            limit = number(goal.t, 10) if abs(goal.t) < math.inf else str(goal.t)
             return f"probability {side} {with_unit(limit, unit)}"
         case goals.Quantile():
             return "median" if goal.q == 0.5 else f"{100 * goal.q:.10g}% quantile"
@@ -73,7 +74,7 @@ def stated(start: str, answer: Data, scale: float, unit: str) -> Data:
     elif low is None or high is None:
         rest = f"and the runs show only that it is {interval}"
     else:
-        rest = interval if low == high else f"with a 95% interval of {interval}"
+        rest = f"which is {interval}" if low == high else f"with a 95% interval of {interval}"
     return {
         "question": start,
         "value_text": value,
@@ -88,13 +89,17 @@ def ranking(answer: Data, a: str, b: str, labels: Labels) -> str:
     _, low, high = ends(answer)
     if low <= 0 <= high:
         return "The runs do not show which is higher on average."
+    if a == b:  # Two places of one series.
+        return f"On average, the {'first' if low > 0 else 'second'} is higher."
     higher, lower = (a, b) if low > 0 else (b, a)
     return f"On average, {labels.name(higher)} is higher than {labels.name(lower)}."
 
 
 def _amount(half_width: float, scale: float, unit: str) -> str:
-    unit = "points" if scale == 100 else unit
-    return with_unit(f"±{rough(half_width * scale)}", unit)
+    text = rough(half_width * scale)
+    if scale == 100:
+        return f"±{text} percentage point{'' if text == '1' else 's'}"
+    return with_unit(f"±{text}", unit)
 
 
 def _gain(limit: Data, runs: int, scale: float, unit: str) -> str:
@@ -108,8 +113,8 @@ def _gain(limit: Data, runs: int, scale: float, unit: str) -> str:
         return "More runs would gain nothing."
     if data and half < _NEGLIGIBLE * data:
         return "More runs would gain almost nothing."
-    now, later = (_amount(h, scale, unit) for h in (half, limit["half_width_with_twice_the_runs"]))
-    return f"Another {runs:,} runs would narrow the interval from {now} to roughly {later}."
+    now, later = rough(half * scale), _amount(limit["half_width_with_twice_the_runs"], scale, unit)
+    return f"Another {runs:,} runs would narrow the interval from ±{now} to roughly {later}."
 
 
 def outlook(limit: Data, runs: int, scale: float, unit: str, noise_declared: bool) -> str:
@@ -129,4 +134,7 @@ def outlook(limit: Data, runs: int, scale: float, unit: str, noise_declared: boo
             return f"It holds for these rows, and others could give another answer. {gain}"
         case "noise":
             gain = f"{_DECLARED_NOISE if noise_declared else _FITTED_NOISE} {gain}"
-    return f"{gain} {long_run}." if data else gain
+    matters = data and data > _NEGLIGIBLE * (
+        math.inf if (half := limit["half_width"]) is None else half
+    )
+    return f"{gain} {long_run}." if matters else gain

@@ -16,6 +16,8 @@ _NORMAL_95 = 1.96
 _SLOWEST, _FASTEST = 0.5, 1.5
 """Powers of the runs by which an interval is taken to narrow. Noise sets the first. A smooth
 output can beat the second, which only makes the forecast modest."""
+_SETTLED = 1e-8
+"""A half-width below this share of the output's range is rounding, which no run can lower."""
 _MOSTLY = 0.5
 """Noise limits an answer once it is this share of the surrogate's squared leave-one-out error."""
 
@@ -75,6 +77,8 @@ def limit(rows: Rows, goal: goals.Goal, history: Sequence[Data], failures: bool)
     """
     half, data = half_width(history[-1]), data_half_width(rows, goal)
     noisy = _is_noisy(rows)
+    size = 1 if isinstance(goal, goals.Exceedance) else np.ptp(rows.estimate.outputs)
+    half = 0 if half < _SETTLED * size else half
     if failures:
         cause = "failures"
     elif half == 0 or (data is not None and data > half):

@@ -29,7 +29,7 @@ GaussianProcess fitted(const Matrix& x, const Vector& y) {
 /// The prior as one covariance, in which a vast variance stands for the constant's flat prior.
 Matrix whole_covariance(const Matrix& a, const Matrix& b) {
   return Matrix::NullaryExpr(a.rows(), b.rows(), [&](Index i, Index j) {
-    return std::exp(-0.5 * (a.row(i) - b.row(j)).squaredNorm()) + 1e6 +
+    return std::pow(1 + ((a.row(i) - b.row(j)).squaredNorm() / 64), -32) + 1e6 +
            (trend_variance * a(i, 0) * b(j, 0));
   });
 }

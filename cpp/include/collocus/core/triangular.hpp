@@ -15,17 +15,13 @@ inline constexpr Index panel = 128;
 using Panel = Eigen::Ref<Matrix>;
 using ConstPanel = Eigen::Ref<const Matrix>;
 
-/// rows <- rows L^-T, for a lower triangular L.
-inline void divide_panel(const ConstPanel& factor, Panel rows) {
-  factor.triangularView<Eigen::Lower>().transpose().solveInPlace<Eigen::OnTheRight>(rows);
-}
-
-/// The same, on all threads if that is worth it.
+/// rows <- rows L^-T, for a lower triangular L, on all threads if that is worth it.
 inline void divide_by_transpose(const ConstPanel& factor, Panel rows) {
-  parallel_blocks(
-      rows.rows(), 2 * panel,
-      [&](Index begin, Index size) { divide_panel(factor, rows.middleRows(begin, size)); },
-      factor.rows() >= panel);
+  const auto divide = [&](Index begin, Index size) {
+    auto some = rows.middleRows(begin, size);
+    factor.triangularView<Eigen::Lower>().transpose().solveInPlace<Eigen::OnTheRight>(some);
+  };
+  parallel_blocks(rows.rows(), 2 * panel, divide, factor.rows() >= panel);
 }
 
 /// Replaces a symmetric matrix's lower triangle by its Cholesky factor. False if it has none.
@@ -51,8 +47,8 @@ inline bool factor_in_place(Matrix& matrix) {
 
 /// x <- (L L')^-1 x.
 inline void solve_factored(const Matrix& factor, Vector& x) {
-  factor.triangularView<Eigen::Lower>().solveInPlace(x);
-  factor.triangularView<Eigen::Lower>().transpose().solveInPlace(x);
+  x = factor.triangularView<Eigen::Lower>().solve(x);
+  x = factor.triangularView<Eigen::Lower>().transpose().solve(x);
 }
 
 /// L^-1, with zeros above the diagonal.
@@ -62,8 +58,8 @@ inline Matrix lower_inverse(const Matrix& factor) {
   parallel_blocks(
       n, panel,
       [&](Index begin, Index size) {
-        divide_panel(factor.bottomRightCorner(n - begin, n - begin),
-                     upper.block(begin, begin, size, n - begin));
+        divide_by_transpose(factor.bottomRightCorner(n - begin, n - begin),
+                            upper.block(begin, begin, size, n - begin));
       },
       n > panel);
   upper.transposeInPlace();

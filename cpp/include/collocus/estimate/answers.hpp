@@ -92,7 +92,10 @@ class BlockAnswers {
       count += is_mean ? 0 : 1;
     }
     if (!means.empty()) answer_means(goals, means, answers);
-    if (count > few) return answer_together(goals, others, answers);
+    if (count > few) {
+      answer_together(goals, others, answers);
+      return;
+    }
     for (const auto& [output, own] : others) {
       const Prediction prediction = predicted(output, goals, own);
       for (const Index place : own) {
@@ -209,8 +212,17 @@ class BlockAnswers {
     // Declared noise averages out in the long run, however few rows the table has.
     const DrawnRows rows =
         drawn_rows(remoteness(), sample_size({}), {DrawOptions{}.pairs, 0, fit_->runs->noise == 0});
-    if (block_->alone()) return answer_each(rows, goals, by_output, answers);
-    // A series' means are linear in its components' means, which are all that each output needs.
+    if (block_->alone()) {
+      answer_each(rows, goals, by_output, answers);
+    } else {
+      answer_series_means(rows, goals, by_output, answers);
+    }
+  }
+
+  /// A series' means are linear in its components' means, which are all that each output needs.
+  void answer_series_means(const DrawnRows& rows, const std::vector<Goal>& goals,
+                           const std::map<Index, std::vector<Index>>& by_output,
+                           std::vector<Answer>& answers) const {
     const Index draws = rows.draws.rows() / rows.table.size();
     Matrix means(draws, parts_.cols());
     Matrix centred(parts_.rows(), parts_.cols());

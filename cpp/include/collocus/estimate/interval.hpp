@@ -15,7 +15,7 @@ inline Answer middle_of(Array values) {
   constexpr double tail = 0.025;
   std::sort(values.begin(), values.end());
   const Index n = values.size();
-  const auto cut = static_cast<Index>(std::max(tail * real(n + 1) - 1, 0.0));
+  const auto cut = static_cast<Index>(std::max((tail * real(n + 1)) - 1, 0.0));
   const double below = values[(n - 1) / 2];
   return {below == values[n / 2] ? below : (below / 2) + (values[n / 2] / 2), values[cut],
           values[n - 1 - cut]};
@@ -106,7 +106,7 @@ class Interval {
   /// The surrogate's mean and the rule's weighted sum are two estimates, weighed here by their
   /// precisions. The square of their gap stands for the sum of their variances. So a poor
   /// surrogate, whose own error could explain the gap, falls back on the weights.
-  void lean_on_weights(const Weighed& weighed, Answer& result) const {
+  static void lean_on_weights(const Weighed& weighed, Answer& result) {
     constexpr double errors_in_width = 12;  // The interval's width over the usual true error.
     const double own_error = (result.high - result.low) / errors_in_width;
     const double gap = weighed.mean - result.value - weighed.residual;
@@ -136,9 +136,8 @@ class Interval {
     }
     // The draws' errors are normal, and the true ones are not. That moves an extreme by about their
     // size, and the other goals by the square of their share of the output's spread.
-    const double shape = goal.is_extreme()               ? miss
-                         : goal.kind == Goal::Kind::mean ? 0
-                                                         : miss * unexplained / 2;
+    double shape = goal.is_extreme() ? miss : miss * unexplained / 2;
+    if (goal.kind == Goal::Kind::mean) shape = 0;
     // An extreme hangs on the one row where the model is most wrong, so its draws fall short too.
     constexpr double shortfall = 0.3;
     const Answer drawn = result;

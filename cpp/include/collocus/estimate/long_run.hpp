@@ -42,9 +42,11 @@ struct Spectrum {
     consider(powers, counted, Array::Ones(m), 1, 0);
     // A slow part must earn its two parameters (Akaike's criterion). A table cannot show a memory
     // longer than itself, so the corner lies at one cycle or more.
-    for (double corner = 1; corner < real(m); corner *= std::sqrt(2.0)) {
+    for (Index square = 1; square < m * m; square *= 2) {
+      const double corner = std::sqrt(real(square));
       const Array slow = (1 + (squares / std::pow(folded(corner), 2))).inverse();
-      for (double white = 1; white > 1e-2 * slow[m - 1]; white /= 2) {
+      for (int halvings = 0; std::ldexp(slow[m - 1], halvings) < 100; ++halvings) {
+        const double white = std::ldexp(1.0, -halvings);
         consider(powers, counted, slow + white, 1 + white, std::min(2.0, count));
       }
     }

@@ -57,7 +57,7 @@ struct Prediction {
         mass(&masses),
         mean(values[0] + masses.dot((values.array() - values[0]).matrix())),
         unit(std::max((values.array() - mean).abs().maxCoeff(),
-                      1e-16 * std::abs(mean) + (1 / largest_value))),
+                      (1e-16 * std::abs(mean)) + (1 / largest_value))),
         deviation(unit *
                   std::sqrt(masses.dot(((values.array() - mean) / unit).square().matrix()))) {
     if (with_quantiles) sorted = Cumulative(values, masses);

@@ -37,7 +37,10 @@ class Archive {
       pass(number);
       value = static_cast<T>(number);
     } else if constexpr (std::is_arithmetic_v<T>) {
-      if (!reading_) return numbers_.push_back(static_cast<double>(value));
+      if (!reading_) {
+        numbers_.push_back(static_cast<double>(value));
+        return;
+      }
       require(next_ < length(numbers_), "the stored fit is cut short");
       value = static_cast<T>(numbers_[next_++]);
     } else {

@@ -53,7 +53,7 @@ struct SumOfTerms {
   }
 
   [[nodiscard]] auto column(Index c) const {
-    const auto sum = [](auto... columns) {
+    const auto sum = [](const auto&... columns) {
       return [columns...](Index begin, BlockArray& out) { (columns(begin, out), ...); };
     };
     return std::apply([&](const auto&... term) { return sum(term.column(c)...); }, terms);

@@ -28,8 +28,8 @@ struct JointLaw {
     for (Index s = 0; s < table.strata(); ++s) {
       const Index start = table.starts[s];
       const Index size = table.starts[s + 1] - start;
-      const Index first = (candidates.array() < start).count();
-      const Index count = (candidates.array() < start + size).count() - first;
+      const Index first = (candidates.array().cast<Index>() < start).count();
+      const Index count = (candidates.array().cast<Index>() < start + size).count() - first;
       if (size == 0) continue;
       const Coordinates points =
           runs.strata[s].design.scales(table.values, &table.rows[start], size);
@@ -80,11 +80,13 @@ class Aim {
         law_(*fit.runs, fit.blocks[fit.block_of(goal.output)].parts[0], table, candidates, values_,
              unit_),
         first_variance_(law_.variance) {
-    if (goal.is_moment()) sensitivity_ = whole.sensitivity(goal, values_);
-    threshold_ = goal.kind == Goal::Kind::maximum   ? fit.highest[goal.output]
-                 : goal.kind == Goal::Kind::minimum ? fit.lowest[goal.output]
-                 : goal.is_moment()                 ? 0
-                                                    : whole.threshold(goal);
+    if (goal.is_moment()) {
+      sensitivity_ = whole.sensitivity(goal, values_);
+    } else if (goal.is_extreme()) {
+      threshold_ = (goal.kind == Goal::Kind::maximum ? fit.highest : fit.lowest)[goal.output];
+    } else {
+      threshold_ = whole.threshold(goal);
+    }
   }
 
   /// For each candidate, the worth of a run there, up to a factor. Zero where it has none.

@@ -189,7 +189,7 @@ inline Rule refine(const Fit& fit, const Samples& samples, const SteerOptions& o
   const Runs& runs = *fit.runs;
   const Index count =
       runs.noise > 0 ? options.extra : std::min(options.extra, table.size() - length(table.run));
-  require(count <= max_kernel_nodes * table.strata() - runs.size(), "extra: ", runs.size(),
+  require(count <= (max_kernel_nodes * table.strata()) - runs.size(), "extra: ", runs.size(),
           " nodes and ", count, " more are above the kernel rule's limit of ", max_kernel_nodes);
   std::vector<Goal> goals = leading_goals(fit, options.goals);
   const auto is_own = [&](const Goal& goal) {

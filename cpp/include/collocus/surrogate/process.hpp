@@ -86,7 +86,7 @@ class GaussianProcess {
     block.diagonal() *= 1 + 1e-12;
     Vector residuals = dual_(runs);
     // If the runs cannot be told apart, each is left out alone.
-    const Vector alone = residuals.cwiseQuotient(block.diagonal().cwiseMax(1e-100));
+    Vector alone = residuals.cwiseQuotient(block.diagonal().cwiseMax(1e-100));
     if (!factor_in_place(block)) return alone;
     solve_factored(block, residuals);
     return residuals;

@@ -4,6 +4,7 @@
 #include <algorithm>
 #include <array>
 #include <cmath>
+#include <collocus/core/order.hpp>
 #include <collocus/surrogate/candidates.hpp>
 #include <collocus/surrogate/censoring.hpp>
 #include <collocus/surrogate/surrogate.hpp>
@@ -103,8 +104,12 @@ inline std::vector<Entrant> race(const Design& design, const Vector& y, const Li
     const auto run = [&](Index e) { advance(entrants[e], design, y, some, heat.steps); };
     // Large processes use the threads themselves.
     parallel_for(length(entrants), run, some.size() <= 4 * panel);
-    std::stable_sort(entrants.begin(), entrants.end(),
-                     [](const Entrant& a, const Entrant& b) { return a.merit > b.merit; });
+    const Vector lags =
+        Vector::NullaryExpr(length(entrants), [&](Index e) { return -entrants[e].merit; });
+    std::vector<Entrant> ranked;
+    for (const Label e : ascending(lags.data(), lags.size()))
+      ranked.push_back(std::move(entrants[e]));
+    entrants = std::move(ranked);
     while (!entrants.empty() && entrants.back().merit == -largest_value) entrants.pop_back();
   }
   return entrants;

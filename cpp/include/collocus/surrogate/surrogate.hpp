@@ -199,8 +199,8 @@ struct Surrogate {
   }
 
   /// Roughly the standard deviation about a `prediction`: the first member's, and its disagreement.
-  [[nodiscard]] Array deviation(const Coordinates& points,
-                                const Array& prediction) const {  // NOLINT(misc-no-recursion)
+  // NOLINTNEXTLINE(misc-no-recursion)
+  [[nodiscard]] Array deviation(const Coordinates& points, const Array& prediction) const {
     if (members.empty()) return Array::Zero(points.size());
     const LatentLaw law = members[0].at(inputs(points));
     const Model& model = members[0].model;

@@ -163,7 +163,7 @@ class TrendSearch {
     const Matrix products = all.transpose() * all;
     const Labels every_column = first_labels(all.cols());
     std::vector<Label> kept(every_column.begin(), every_column.end());
-    Trend best{{}, {}, 0, values_.squaredNorm() / real(k - 1) + rounding};
+    Trend best{{}, {}, 0, (values_.squaredNorm() / real(k - 1)) + rounding};
     while (length(kept) > 1) {
       Matrix factor = products(kept, kept);
       Index weakest = length(kept) - 1;

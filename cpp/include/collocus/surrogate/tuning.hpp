@@ -165,9 +165,10 @@ inline std::optional<Tuned> tune(const Structure& structure, const HyperPrior& p
     score.information += precision;
     return score;
   };
-  std::optional<Model> model = stable_model(structure, prior.bounded(start), runs);
-  if (!model) return std::nullopt;
-  Score score = score_of(*model);
+  std::optional<Model> first = stable_model(structure, prior.bounded(start), runs);
+  if (!first) return std::nullopt;
+  Model model = std::move(*first);
+  Score score = score_of(model);
   bool settled = false;
   double damping = 3;
   for (Index step = 0; step < steps && !settled; ++step) {
@@ -179,13 +180,13 @@ inline std::optional<Tuned> tune(const Structure& structure, const HyperPrior& p
     if (factor_in_place(factor)) {
       solve_factored(factor, move);
       move /= std::max(1.0, move.cwiseQuotient(prior.reach()).lpNorm<Eigen::Infinity>() / 2);
-      next = Model::at(structure, prior.bounded(model->parameters + move), runs);
+      next = Model::at(structure, prior.bounded(model.parameters + move), runs);
     }
-    const double gain = next ? height(*next) - height(*model) : -largest_value;
+    const double gain = next ? height(*next) - height(model) : -largest_value;
     const double promised = std::abs(move.dot(score.gradient - (0.5 * score.information * move)));
-    if (gain > 0) {
-      model = std::move(next);
-      score = score_of(*model);
+    if (next && gain > 0) {
+      model = std::move(*next);
+      score = score_of(model);
     }
     // The usual rule of trust regions: lengthen steps that keep their promise, shorten the rest.
     if (gain > 0.6 * promised) damping /= 3;
@@ -194,12 +195,12 @@ inline std::optional<Tuned> tune(const Structure& structure, const HyperPrior& p
   }
   std::optional<Matrix> curvature = factor_with_jitter(score.information, 1e-6);
   if (!curvature) return std::nullopt;
-  const double evidence = height(*model) + prior.log_normaliser() -
+  const double evidence = height(model) + prior.log_normaliser() -
                           curvature->diagonal().array().log().sum() - structure.trend.cost;
-  const double fitted = real(start.size()) - lower_square(lower_inverse(*curvature))
-                                                 .cwiseProduct(prior.precision(model->parameters))
-                                                 .sum();
-  return Tuned{std::move(*model), std::move(*curvature), evidence,
+  const double fitted =
+      real(start.size()) -
+      lower_square(lower_inverse(*curvature)).cwiseProduct(prior.precision(model.parameters)).sum();
+  return Tuned{std::move(model), std::move(*curvature), evidence,
                std::clamp(fitted, 0.0, real(start.size())), settled};
 }
 

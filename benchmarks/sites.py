@@ -1,9 +1,10 @@
-"""Further brute-force tables from real simulators, at sites and layouts that nothing was tuned on."""
+"""More brute-force tables from real simulators, at sites and layouts that were not tuned on."""
 
 from functools import cache
 from pathlib import Path
 
 import numpy as np
+
 from published import Case
 
 ROTOR = 126.0  # Metres, of FLORIS' default turbine.

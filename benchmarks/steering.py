@@ -9,6 +9,10 @@ import os
 import sys
 
 import numpy as np
+from scipy import stats
+
+import collocus as co
+from collocus import goals
 from common import best_time, duration, heading, row
 from published import (
     FLOOR,
@@ -25,12 +29,8 @@ from published import (
     standardised,
     truths,
 )
-from scipy import stats
 from sites import further_tables
 from surrogate import gains
-
-import collocus as co
-from collocus import goals
 
 RARE = 0.003
 

@@ -10,6 +10,8 @@ import sys
 import time
 
 import numpy as np
+
+import collocus as co
 from common import best_time, duration, heading, row
 from published import (
     CAP,
@@ -23,8 +25,6 @@ from published import (
     published,
     simulated,
 )
-
-import collocus as co
 
 SEEDS = range(3)
 

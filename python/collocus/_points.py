@@ -36,7 +36,8 @@ def values_and_names(points: Any, what: str) -> tuple[Floats, tuple[str, ...] | 
     if is_frame(points):
         if other := [name for name, dtype in points.dtypes.items() if dtype.kind not in "biuf"]:
             raise InputError(
-                f"{what}: columns {other} are not numbers. Drop them, give them the dtype category, or name them in strata= or carry="
+                f"{what}: columns {other} are not numbers. Drop them, give them the dtype "
+                "category, or name them in strata= or carry="
             )
         values = as_floats(points.to_numpy(dtype=np.float64, na_value=np.nan), what)
         return values, tuple(map(str, points.columns))

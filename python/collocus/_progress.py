@@ -48,7 +48,7 @@ def _is_silent() -> bool:
 
 
 def remarks() -> tuple[Callable[[object], None], Callable[[], bool]]:
-    """A function that prints a line once work has gone on for a while, and one that says if it has."""
+    """A function that prints a line once work has gone on for a while, and one that says so."""
     start = time.monotonic()
 
     def is_due() -> bool:

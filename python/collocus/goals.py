@@ -25,7 +25,10 @@ from collocus.errors import InputError
 
 Output: TypeAlias = str | int | None
 
-EXAMPLES = "mean(load), std(load), q99(load), power4(load), max(load), min(load), load>400, margin<0 or mean(a-b)"
+EXAMPLES = (
+    "mean(load), std(load), q99(load), power4(load), max(load), min(load), load>400, margin<0 "
+    "or mean(a-b)"
+)
 
 
 def with_error(value: Value, error: Value) -> str:

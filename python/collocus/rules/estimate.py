@@ -292,7 +292,10 @@ class Estimate:
 
     @property
     def quality(self) -> Value:
-        """The share of the variance that the surrogate predicts when each run is left out."""
+        """The share of the variance that the surrogate predicts when each run is left out.
+
+        It is lowered to allow for the surrogate's form having been chosen on all the runs.
+        """
         return shaped(self.surrogates.fit.quality[self.columns], self.shape)
 
     @property
@@ -405,7 +408,7 @@ class Estimate:
         shares, low, high = (part.reshape(len(names), *self.shape) for part in parts)
         return Importances(names, shares, low, high, shaped(unexplained, self.shape))
 
-    def _levels(self, kinds: object, levels: Floats) -> tuple[Value, Flags]:
+    def _levels(self, kinds: int | list[int], levels: Floats) -> tuple[Value, Flags]:
         rows = goal_rows(np.reshape(kinds, (-1, 1)), levels.reshape(-1, 1), self.columns)
         found = _answer(self._answers(rows), levels.shape + self.shape)
         return found.value, np.asarray(found.supported)
@@ -413,11 +416,11 @@ class Estimate:
     def quantile_with_support(self, q: object) -> tuple[Value, Flags]:
         """The quantiles at ``q``, and in place of a warning, ``Answer.supported`` for each."""
         levels = as_floats(q, "q")
-        ends = {0: goals.Minimum.kind, 1: goals.Maximum.kind}
+        ends: dict[float, int] = {0: goals.Minimum.kind, 1: goals.Maximum.kind}
         return self._levels([ends.get(level, goals.Quantile.kind) for level in levels.flat], levels)
 
     def exceedance_with_support(self, t: object) -> tuple[Value, Flags]:
-        """The probabilities above ``t``, and in place of a warning, ``Answer.supported`` for each."""
+        """The probabilities above ``t``, and in place of a warning, whether each is supported."""
         return self._levels(goals.Exceedance.kind, as_floats(t, "t"))
 
     def _flagged(self, values: Value, supported: Flags, what: str) -> Value:

@@ -55,7 +55,8 @@ def number_groups(groups: Groups, inputs: tuple[str, ...]) -> tuple[tuple[str, .
         )
     places: dict[str | int, int] = {name: j for j, name in enumerate(inputs)}
     places |= {j: j for j in range(len(inputs))}
-    names, numbers = [], np.full(len(inputs), -1, dtype=np.int32)
+    names: list[str] = []
+    numbers = np.full(len(inputs), -1, dtype=np.int32)
     for name, members in (groups or {}).items():
         for member in as_list(members):
             if member not in places:
@@ -63,7 +64,7 @@ def number_groups(groups: Groups, inputs: tuple[str, ...]) -> tuple[tuple[str, .
             if numbers[places[member]] >= 0:
                 raise InputError(f"groups: {member!r} is in more than one")
             numbers[places[member]] = len(names)
-        if len(names) not in numbers:
+        if not (numbers == len(names)).any():
             raise InputError(f"groups: {name!r} has no inputs")
         names.append(str(name))
     for j in np.flatnonzero(numbers < 0):

@@ -21,8 +21,8 @@ class Kernel(Method):
     """For a noisy simulator, its noise as a share of the output's standard deviation, such as 0.1.
     The weights become more even, so that the noise averages out."""
     roughness: float = field(default=0.0, kw_only=True)
-    """The share of that standard deviation which is too fine for the runs to resolve, such as narrow
-    wakes. The nodes spread by probability as they do for noise, but each run is taken as exact."""
+    """The share of that standard deviation which is too fine for the runs to resolve, such as
+    narrow wakes. The nodes spread by probability as they do for noise, but a run stays exact."""
 
 
 @dataclass(frozen=True)

@@ -31,7 +31,7 @@ def goal_rows(kind: object, level: object, columns: object, subtracted: object =
 
 
 class Surrogates:
-    """Learned once. A pickle holds what was learned as plain numbers, and names no compiled type."""
+    """Learned once. A pickle holds what was learned as plain numbers, not as a compiled type."""
 
     def __init__(
         self,
@@ -61,7 +61,7 @@ class Surrogates:
                 self.outputs,
                 self.limits,
                 self.widths,
-                self.cheap and self.cheap.fit,
+                None if self.cheap is None else self.cheap.fit,
                 self._state,
                 report,
             )
@@ -75,7 +75,7 @@ class Surrogates:
         """These columns, each fitted alone, as the helpers of a dearer simulator must be."""
         if len(columns) > MOST_WITH_CHEAP:
             raise InputError(
-                f"cheap: {len(columns)} values are above the limit of {MOST_WITH_CHEAP} for a cheap model"
+                f"cheap: {len(columns)} values are above its limit of {MOST_WITH_CHEAP}"
             )
         if max(self.widths) == 1 and np.array_equal(columns, np.arange(self.outputs.shape[1])):
             return self

@@ -40,9 +40,9 @@ def first_runs(inputs: int, strata: int) -> int:
 def opening(method: Kernel) -> Kernel:
     """The method for a first design that later rounds will add to.
 
-    Nothing yet shows that the output is smooth, and steering will visit the tails if they matter. So
-    the first nodes spread by probability. On wind farms this lowers the final error of the mean by
-    over a third, and on the smooth published models it raises it by under a tenth.
+    Nothing yet shows that the output is smooth, and steering will visit the tails if they matter.
+    So the first nodes spread by probability. On wind farms this lowers the final error of the mean
+    by over a third, and on the smooth published models it raises it by under a tenth.
     """
     return replace(method, roughness=method.roughness or 0.15)
 
@@ -112,8 +112,9 @@ def runs_needed(history: Sequence[tuple[int, float]]) -> float:
     if not 1 < excess < math.inf:
         return k if excess <= 1 else math.inf
     recent = np.log([(n, e) for n, e in history if 0 < e < math.inf and 3 * n >= k])
-    # Noise falls as the root of the runs, and a smooth output's error seldom faster than their cube.
-    rate = np.clip(-np.polyfit(*recent.T, 1)[0], 0.5, 3) if len(recent) > 2 else 1.5
+    # Noise falls as the root of the runs, and other errors seldom faster than their cube.
+    slope = np.polyfit(recent[:, 0], recent[:, 1], 1)[0] if len(recent) > 2 else -1.5
+    rate = np.clip(-slope, 0.5, 3)
     return float(k * min(excess, 1e100) ** (1 / rate))
 
 
@@ -143,12 +144,9 @@ class Round:
             return "The tolerance is met."
         if self.needed > 1e6:
             return "Nothing yet shows that the tolerance can be met."
-        more = f"About {float(f'{math.ceil(self.needed - self.nodes):.2g}'):,.0f} more runs may meet the tolerance"
-        return more + (
-            "."
-            if self.needed <= self.budget
-            else f", which the budget of {self.budget} does not allow."
-        )
+        more = float(f"{math.ceil(self.needed - self.nodes):.2g}")
+        short = f", which the budget of {self.budget} does not allow" * (self.needed > self.budget)
+        return f"About {more:,.0f} more runs may meet the tolerance{short}."
 
     def __str__(self) -> str:
         answers = "; ".join(f"{name} = {answer}" for name, answer in self.answers.items())

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import itertools
 import warnings
+import zlib
 from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any, Literal
@@ -20,9 +21,11 @@ if TYPE_CHECKING:
 SCRAMBLES = 16
 """Independent scrambles in one table. Their spread gives the table's error to within a fifth."""
 
-BLOCKS = "collocus independent blocks"
-"""The key in a DataFrame's ``attrs`` for how many rows and equal, independent parts it has."""
-
+_ORIGIN = "collocus row order"  # The key in a DataFrame's attrs for its columns' checksums.
+_SCORES = np.linspace(-7.5, 7.5, 6_000)  # Beyond these, a normal law has no mass.
+_MASS = np.exp(-(_SCORES**2) / 2) / np.exp(-(_SCORES**2) / 2).sum()
+_TERMS = 200  # An even number, and many, for the steps of discrete laws.
+_QUADRATURE = 1e-6  # The error of a correlation that is summed over those scores.
 _ROUNDING = 1e-9  # Of a correlation.
 _TAIL = 1e-15  # Beyond this probability, quantile functions lose their digits.
 
@@ -81,8 +84,22 @@ class Joint:
                 for (name, law), u in zip(self.laws.items(), levels.T, strict=True)
             }
         )
-        table.attrs[BLOCKS] = (n, SCRAMBLES)
+        table.attrs[_ORIGIN] = _checksums(table)
         return table
+
+
+def _checksums(table: pd.DataFrame) -> list[int]:
+    columns = (values.to_numpy() for _, values in table.items())
+    return [zlib.crc32(x.tobytes()) for x in columns if x.dtype.kind in "if"]
+
+
+def independent_blocks(table: pd.DataFrame) -> int:
+    """How many equal and independent parts a table has, or 0 unless ``joint`` drew its rows.
+
+    pandas passes ``attrs`` on to sorted and filtered copies, so a column must also be as it was.
+    """
+    drawn = table.attrs.get(_ORIGIN)
+    return SCRAMBLES if drawn and set(drawn) & set(_checksums(table)) else 0
 
 
 def _matrix(correlation: Any, names: list[str]) -> Floats:
@@ -128,29 +145,34 @@ def _require_semidefinite(matrix: Floats, names: list[str], fault: str) -> None:
         raise InputError(f"correlation: {fault}; those among {', '.join(involved)} conflict")
 
 
-def _hermite_series(name: str, law: Any, by_rank: bool) -> Floats:
-    """The input, or its rank, as a Hermite series of unit norm in its normal variable."""
+def _standardised(name: str, law: Any, by_rank: bool) -> Floats:
+    """The input or its rank at each of ``_SCORES``, with mean 0 and variance 1."""
     from scipy.special import ndtr
 
-    # Steps of a discrete law need many terms and a fine grid. Beyond 7.5, a normal law has no mass.
-    terms, z = 200, np.linspace(-7.5, 7.5, 6_001)
-    mass = np.exp(-z * z / 2) / np.exp(-z * z / 2).sum()
-    x = _quantiles(law, ndtr(z))
+    x = _quantiles(law, ndtr(_SCORES))
     if by_rank:
         level = np.unique(x, return_inverse=True)[1]
-        shares = np.bincount(level, mass)
+        shares = np.bincount(level, _MASS)
         x = (np.cumsum(shares) - shares / 2)[level]
     elif not np.isfinite(law.var() if hasattr(law, "var") else law.variance()):
         raise InputError(
             f"correlation: {name} has no finite variance, so it has no linear correlation; use "
             "rank correlations"
         )
-    x = x - mass @ x
-    series, before, current = [], np.ones_like(z), z
-    for degree in range(1, terms + 1):
-        series.append(mass @ (x * current))
-        before, current = current, (z * current - np.sqrt(degree) * before) / np.sqrt(degree + 1)
-    return np.asarray(np.divide(series, np.linalg.norm(series) or 1))
+    if np.ptp(x) == 0:
+        raise InputError(f"correlation: {name} is constant, so it has none")
+    x = x - _MASS @ x
+    return np.asarray(x / np.sqrt(_MASS @ x**2))
+
+
+def _hermite_series(x: Floats) -> Floats:
+    """A function of ``_SCORES`` in the orthonormal Hermite polynomials of degree 1 and up."""
+    series, before, current = [], np.ones_like(_SCORES), _SCORES
+    for degree in range(1, _TERMS + 1):
+        series.append(_MASS @ (x * current))
+        following = (_SCORES * current - np.sqrt(degree) * before) / np.sqrt(degree + 1)
+        before, current = current, following
+    return np.array(series)
 
 
 def _normal_correlations(laws: dict[str, Any], wanted: Floats, kind: str) -> Floats:
@@ -158,26 +180,24 @@ def _normal_correlations(laws: dict[str, Any], wanted: Floats, kind: str) -> Flo
     from scipy.optimize import brentq
 
     names, result = list(laws), np.eye(len(laws))
-    paired = np.count_nonzero(wanted, axis=0) > 1
-    series = {
-        i: _hermite_series(name, laws[name], kind == "rank")
-        for i, name in enumerate(names)
-        if paired[i]
-    }
+    paired = np.flatnonzero(np.count_nonzero(wanted, axis=0) > 1)
+    values = {i: _standardised(names[i], laws[names[i]], kind == "rank") for i in paired}
+    series = {i: _hermite_series(x) for i, x in values.items()}
     for i, j in zip(*np.nonzero(np.triu(wanted, 1)), strict=True):
-        reached = np.polynomial.Polynomial(np.r_[0, series[i] * series[j]])
-        least, most = reached(-1), reached(1)
-        if not least - 1e-6 <= wanted[i, j] <= most + 1e-6:
+        # The extremes come from inputs that move as one, or against each other (Hoeffding 1940).
+        least, most = _MASS @ (values[i] * values[j][::-1]), _MASS @ (values[i] * values[j])
+        if not least - _QUADRATURE <= wanted[i, j] <= most + _QUADRATURE:
             raise InputError(
                 f"correlation: the laws of {names[i]} and {names[j]} allow {kind} correlations "
-                "from "
-                f"{least:.3g} to {most:.3g} only, not {wanted[i, j]:g}"
+                f"from {least:.3g} to {most:.3g} only, not {wanted[i, j]:g}"
             )
-        ends = {least: -1, most: 1}
-        target = float(np.clip(wanted[i, j], least, most))
-        result[i, j] = result[j, i] = (
-            ends[target] if target in ends else brentq(reached - target, -1, 1)
-        )
+        # Two more terms, odd and even, stand for the rest of the series and make its ends exact.
+        start = np.polynomial.Polynomial(np.r_[0, series[i] * series[j]])
+        below, above = least - start(-1), most - start(1)
+        reached = np.polynomial.Polynomial([*start.coef, (above - below) / 2, (above + below) / 2])
+        end = np.sign(wanted[i, j])
+        is_extreme = abs(wanted[i, j]) > abs(reached(end)) - _ROUNDING
+        result[i, j] = result[j, i] = end if is_extreme else brentq(reached - wanted[i, j], -1, 1)
     return result
 
 

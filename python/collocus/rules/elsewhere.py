@@ -48,6 +48,18 @@ def checked_points(source: SampleSet, points: Any, strata: object) -> tuple[Floa
     return values, source.stratum_numbers(labels)
 
 
+def check_strata_covered(source: SampleSet, strata: Integers) -> None:
+    """Each stratum has a surrogate of its own, so each that has any weight needs a run."""
+    if source.strata is None:
+        return
+    present = source.strata if source.weights is None else source.strata[source.weights > 0]
+    if len(missed := np.setdiff1d(present, strata)):
+        raise InputError(
+            f"points: no run is in the stratum {source.stratum_names[missed[0]]!r}. A study takes "
+            "such runs, and adds its own there"
+        )
+
+
 def check_repeats(nodes: Floats, strata: Integers | None, y: Floats) -> None:
     """Without declared noise, runs at one point must agree."""
     points = nodes if strata is None else np.c_[nodes, strata]

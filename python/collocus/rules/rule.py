@@ -26,7 +26,7 @@ from collocus._types import (
 )
 from collocus.errors import UnsupportedWarning, naming_columns
 from collocus.rules import storage
-from collocus.rules.elsewhere import check_repeats, checked_points
+from collocus.rules.elsewhere import check_repeats, check_strata_covered, checked_points
 from collocus.rules.estimate import Estimate
 from collocus.rules.fidelity import Preview
 from collocus.rules.outputs import Limits, output_columns
@@ -148,9 +148,9 @@ class Rule:
             and column in getattr(points, "columns", ())
         ):
             point_strata = column
-        return cls.weighed(
-            source, None, *checked_points(source, points, point_strata), as_number(noise, "noise")
-        )
+        values, strata = checked_points(source, points, point_strata)
+        check_strata_covered(source, strata)
+        return cls.weighed(source, None, values, strata, as_number(noise, "noise"))
 
     def __len__(self) -> int:
         return len(self.weights)

@@ -13,7 +13,7 @@ from collocus._kinds import Kinds
 from collocus._points import checked_names, in_order, is_frame, values_and_names
 from collocus._types import Floats, Integers, as_floats, as_list, as_number, default_names
 from collocus.errors import InputError
-from collocus.laws import BLOCKS
+from collocus.laws import independent_blocks
 from collocus.rules.columns import split_carried
 
 Periods: TypeAlias = Mapping[Any, float] | None
@@ -137,9 +137,9 @@ def _with_origin(source: SampleSet, samples: Any) -> SampleSet:
     }
     if short := [name for name, values in carried.items() if len(values) != n]:
         raise InputError(f"carry: {short[0]!r} needs a value for each of the {n} rows")
-    rows, blocks = samples.attrs.get(BLOCKS, (0, 0)) if is_frame(samples) else (0, 0)
+    blocks = independent_blocks(samples) if is_frame(samples) else 0
     lines = None if is_frame(samples) else getattr(samples, "lines", None)
-    return replace(source, carried=carried, lines=lines, blocks=blocks if rows == n else 0)
+    return replace(source, carried=carried, lines=lines, blocks=blocks)
 
 
 def labels_from(points: Any, strata: Any, count: int) -> list[Any]:
@@ -202,6 +202,8 @@ def sample_set(
     result = _with_origin(
         SampleSet(values, names, _period_list(periods, names), kinds=kinds, carried=carried), given
     )
+    if both := [names[j] for j in result.categorical if result.periods[j]]:
+        raise InputError(f"periods: {both[0]!r} is categorical, so it cannot be an angle")
     if weights is not None:
         result = replace(result, weights=_row_weights(weights))
     if strata is not None:

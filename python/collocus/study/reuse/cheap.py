@@ -30,8 +30,10 @@ from collocus.study.store import Store
 FOLDER = "cheap"
 USUAL_RATIO = 5.0
 """Cheap runs for each dear one, if nothing is said. It suits a model of a tenth of the cost."""
-_FIRST_SHARE = 0.35  # Of a budget, for the cheap model, until results show what it is worth.
-_MOST_SHARE = 0.5  # A wrong guess then costs at most half of the dear runs.
+_FIXED_SHARE = 0.35  # Of a budget, for the cheap model, where no results can decide.
+_TRIAL_SHARE = 0.1  # The same, until results show what the cheap model is worth.
+_INSTALMENT = 0.25  # Of what has been spent, which is what a round of one budget adds.
+_CLEAR_GAIN = 2.0  # Leave-one-out variances of a dozen runs differ by this factor by chance.
 _MOST_RUNS = 1_000  # That a budget buys. With more, fitting their surrogate takes minutes.
 
 
@@ -54,7 +56,7 @@ class Split:
                 raise InputError(
                     f"cheap_cost: expected a share of a dear run's cost, such as 0.1, got {cost}"
                 )
-            ratio = min(_FIRST_SHARE / (1 - _FIRST_SHARE) / cost, _MOST_RUNS / nodes)
+            ratio = min(_FIXED_SHARE / (1 - _FIXED_SHARE) / cost, _MOST_RUNS / nodes)
             return cls(max(1, ratio), float(cost))
         if runs is not None and as_count(runs, "cheap_runs") < nodes:
             raise InputError(
@@ -74,12 +76,19 @@ class Split:
         """How many a budget pays for, each with its cheap ones."""
         return _whole(budget / (1 + (self.cost or 0) * self.ratio))
 
+    def on_trial(self) -> Split:
+        """Few cheap runs, if results are to decide: the dear nodes are enough to judge by."""
+        if self.cost is None:
+            return self
+        return replace(self, ratio=max(1, min(self.ratio, _TRIAL_SHARE / self.cost)))
+
     def beside(self, old: int, budget: int) -> tuple[int, Split]:
         """The new dear nodes and the split, where the budget also runs ``old`` nodes cheaply."""
         assert self.cost is not None
-        new = min(self.dear_nodes(budget), _whole((budget - self.cost * old) / (1 + self.cost)))
+        trial = self.on_trial()
+        new = min(trial.dear_nodes(budget), _whole((budget - self.cost * old) / (1 + self.cost)))
         most = (budget - new) / self.cost / max(old + new, 1)
-        return new, replace(self, ratio=min(self.ratio, most))
+        return new, replace(self, ratio=min(trial.ratio, most))
 
 
 def _whole(count: float) -> int:
@@ -92,32 +101,43 @@ def _miss(estimate: Estimate) -> float:
     return float(np.mean(np.clip(1 - np.asarray(estimate.quality), 1e-12, 1)))
 
 
-def _cheap_share(both: Estimate, cheap: Estimate) -> float:
-    """The share of a budget that the cheap model deserves, by the results so far.
+def _cheap_gains_more(both: Estimate, cheap: Estimate, cost: float) -> bool:
+    """Whether the next runs are better spent on the cheap model, by the results so far.
 
-    Two errors add up: that of the cheap surrogate, as far as the dear one leans on it, and that of
-    the relation between the two. If both fall as one power of their runs, their sum is least when
-    each model's share of the budget is its share of the variance.
+    Two variances add up: that of the cheap surrogate, if the dear one leans on it, and that of the
+    relation between the two. If both fall as one power of their runs, a run gains in proportion to
+    its model's variance over what has been spent on that model.
     """
+    if _miss(cheap) * len(both.rule) <= _miss(both) * cost * len(cheap.rule):
+        return False
     alone = Estimate.fit(both.rule, both.source, both.outputs, both.layout, None)
-    inherited = max(0, 1 - _miss(both) / _miss(alone)) * _miss(cheap)
-    return min(inherited / (inherited + _miss(both)), _MOST_SHARE)
+    return _miss(alone) > _CLEAR_GAIN * _miss(both)
 
 
 def afford(store: Store, budget: int, both: Estimate, cheap: Estimate | None) -> int:
-    """How many dear nodes a budget allows in all. The ratio that spends the rest is stored."""
+    """How many dear nodes there may be after the next round. The cheap model's ratio is stored.
+
+    With a cost, the budget is spent in instalments, each mostly on the model that gains more.
+    """
     if cheap is None or (split := Split.stored(store)) is None or (cost := split.cost) is None:
         return budget
-    # What has been spent stays spent, and each further dear node is also run cheaply.
-    most = _whole((budget - cost * (len(cheap.rule) - len(both.rule))) / (1 + cost))
-    if most <= len(both.rule):
-        return len(both.rule)
-    wanted = budget - min(budget * _cheap_share(both, cheap), cost * _MOST_RUNS)
-    nodes = min(max(_whole(wanted), len(both.rule) + 1), most)
-    ratio = max(1, min((budget - nodes) / cost, _MOST_RUNS) / nodes)
+    dears, cheaps = len(both.rule), len(cheap.rule)
+    spent, pair = dears + cost * cheaps, 1 + cost  # Each dear node is also run cheaply.
+    if _whole((left := budget - spent) / pair) < 1:
+        return dears
+    instalment = max(_INSTALMENT * spent, pair)
+    instalment = left if left < instalment + pair else instalment
+    more = further = _whole(instalment / pair)
+    if cheaps < _MOST_RUNS and _cheap_gains_more(both, cheap, cost):
+        more = max(1, more // 3)
+        further = max(more, min(_whole((instalment - more) / cost), _MOST_RUNS - cheaps))
+    elif instalment == left:  # What cannot buy a dear run buys cheap ones.
+        further = max(more, min(_whole((left - more) / cost), _MOST_RUNS - cheaps, cheaps))
     with store.transaction():
-        store.set("cheap", asdict(replace(split, ratio=ratio)))
-    return nodes
+        store.set(
+            "cheap", asdict(replace(split, ratio=max(1, (cheaps + further) / (dears + more))))
+        )
+    return dears + more
 
 
 def set_aside(folder: Path) -> None:

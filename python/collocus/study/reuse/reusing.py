@@ -154,7 +154,7 @@ class Reusing(Handle, ABC):
             rule, cheap = store.rule(self.samples_of(store)), self._cheap_of(store)
             split = beside.Split.stored(store)
             if split is None or runs is not None or cost is not None:
-                split = beside.Split.of(len(rule), runs, cost)
+                split = beside.Split.of(len(rule), runs, cost).on_trial()
             if cheap is None:
                 self._cheap = self._kept_within(self.folder, *cheap_store(store, rule, model))
             elif model is not None:

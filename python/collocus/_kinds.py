@@ -6,6 +6,7 @@ numbers alone, so a category that is text stands there as its place among the co
 
 from __future__ import annotations
 
+import unicodedata
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import Any
@@ -62,16 +63,20 @@ class Kinds:
         labels = self.categories[name]
         if not labels:
             return np.asarray(values)
-        codes, given = pd.factorize(
+        codes, found = pd.factorize(
             values if hasattr(values, "iloc") else np.ravel(np.array(values, dtype=object))
         )
-        if unknown := [repr(str(label)) for label in given if str(label) not in labels]:
+        # Some systems save an accent apart from its letter.
+        places = {unicodedata.normalize("NFC", label): i for i, label in enumerate(labels)}
+        places |= {label: i for i, label in enumerate(labels)}
+        given = [x if x in places else unicodedata.normalize("NFC", x) for x in map(str, found)]
+        if unknown := [repr(label) for label in given if label not in places]:
             raise InputError(
                 f"{what}: no run has seen {name} = {listing(unknown)}; its categories are "
                 f"{listing(list(labels))}"
             )
         # A gap has the code -1, and so becomes NaN, which is refused with its row.
-        numbers = np.array([*(labels.index(str(label)) for label in given), np.nan])
+        numbers = np.array([*(places[label] for label in given), np.nan])
         return numbers[codes].reshape(np.shape(values))
 
     def decoded(self, name: str, values: Floats) -> Any:

@@ -73,6 +73,12 @@ def test_another_table_may_list_its_categories_otherwise(found):
     assert found.on(rows).mean == pytest.approx(load(rows).mean(), rel=0.01)
 
 
+def test_a_label_matches_however_its_accents_are_saved():
+    table = pd.DataFrame({"soil": pd.Categorical(["L\u00f6ss", "sand"])})
+    rule = co.Rule.from_runs({"soil": ["sand", "Lo\u0308ss"]}, table)
+    assert rule.rows.tolist() == [1, 0]
+
+
 def test_a_level_that_no_run_has_seen_is_named(found):
     for ask in (found.on, found.predict):
         with pytest.raises(co.InputError, match="no run has seen soil = 'mud'"):

@@ -104,3 +104,5 @@ def test_the_command_reads_the_new_table_as_the_old_one_was_read(cli):
     )
     assert cli("run", "s")[0] == cli("report", "s")[0] == 0
     assert co.Study.open("s").estimate().mean == pytest.approx(Y["a"].mean(), rel=1e-3)
+    table.drop(columns="day").to_csv("v.csv", index=False)
+    assert cli("move", "s", "v.csv")[0] == 0

@@ -23,7 +23,7 @@ def _same_columns(source: SampleSet) -> dict[str, Any]:
         "columns": list(source.names),
         "categories": list(source.kinds.categories),
         "angles": [f"{n}={p}" for n, p in zip(source.names, source.periods, strict=True) if p],
-        "carry": list(source.carried),
+        "carry_if_present": list(source.carried),
     }
 
 

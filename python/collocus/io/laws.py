@@ -3,9 +3,9 @@
 from __future__ import annotations
 
 import tomllib
-from typing import Any
+from typing import Any, cast
 
-from collocus._types import PathLike, as_number
+from collocus._types import PathLike, as_count, as_number
 from collocus.errors import InputError
 from collocus.io.files import decode, reading
 from collocus.laws import Joint, joint
@@ -56,12 +56,16 @@ def read_laws(path: PathLike) -> Joint | None:
             raise InputError(
                 f"it has the unknown key {min(unknown)!r}; the keys are {', '.join(_KEYS)}"
             )
-        if (version := content.get("version", VERSION)) > VERSION:
+        if (version := as_count(content.get("version", VERSION), "version")) > VERSION:
             raise InputError(
                 f"it has format version {version}, and this collocus reads up to {VERSION}: "
                 "upgrade collocus"
             )
+        if not isinstance(content["laws"], dict):
+            raise InputError("laws: expected a table with an entry for each input")
         laws = {name: _law(name, entry) for name, entry in content["laws"].items()}
         return joint(
-            laws, _pairs(content.get("correlations", [])), kind=content.get("kind", "rank").lower()
+            laws,
+            _pairs(content.get("correlations", [])),
+            kind=cast("Any", str(content.get("kind", "rank")).lower()),
         )

@@ -32,6 +32,7 @@ class Choices:
     angles: Sequence[str] = ()  # NAME or NAME=PERIOD.
     categories: Sequence[str] = ()
     carry: Sequence[str] = ()
+    carry_if_present: Sequence[str] = ()  # Exact names, from the table that a study had before.
     include: Sequence[str] = ()  # Lines, max(NAME) or min(NAME).
     missing: Sequence[str] = ()  # CODE or NAME=CODE.
     real: Sequence[str] = ()
@@ -215,6 +216,7 @@ def select_inputs(original: Table, choices: Choices) -> Inputs:
     weights = None if choices.weights is None else table.find(choices.weights, "--weights")
     strata = None if choices.strata is None else table.find(choices.strata, "--strata")
     carry, categories = listed(table, choices.carry, "--carry"), {}
+    carry += [name for name in choices.carry_if_present if name in table.names]
     roles = {*carry, *(c.name for c in (weights, strata) if c)}
     for name in listed(table, choices.categories, "--category"):
         place = table.names.index(name)

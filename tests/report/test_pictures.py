@@ -57,6 +57,19 @@ def test_the_picture_of_a_series(series):
     )
 
 
+def test_pictures_of_a_difference_a_series_goal_and_experiments(designs, series, triangle):
+    output, gap = co.goals.Difference(NEW, OLD), designs.truth[NEW] - designs.truth[OLD]
+    ax = plot.distribution(designs.study.estimate(), output=output, ax=plot.new_axes())
+    assert ax.get_xlabel() == "new minus old (kN)"
+    assert ax.lines[0].get_xdata()[0] == pytest.approx(gap.mean(), rel=0.002)
+    ax = plot.series(series.study.estimate(), "max(sway (m))", ax=plot.new_axes())
+    assert_allclose(ax.lines[0].get_ydata(), series.truth.max(axis=0), atol=0.01)
+    ax = plot.experiments(
+        triangle.region, co.sample(triangle.region, 2000, rng=0), ax=plot.new_axes()
+    )
+    assert ax.lines[0].get_xdata() == pytest.approx((1 + 0.5**0.5) / 2, abs=0.02)
+
+
 def test_no_picture_silently_omits_an_input():
     x = np.random.default_rng(0).normal(size=(300, 14))
     rule = co.build_rule(x, 20, method="pca")

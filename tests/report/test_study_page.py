@@ -191,6 +191,7 @@ def test_titles_and_units_are_given_once(tmp_path):
     study.run(lambda _: {"load": 1.0})
     found = co.Study.open(tmp_path / "s").report(page)
     assert (found["title"], found["units"]) == ("Tower", {"speed (knots)": "m/s", "load": "kN"})
+    assert {"quantiles", "importance", "convergence"} <= set(found["outputs"]["load"])
     before = study.about
     for bad, cause in (
         ({"units": {"lode": "kN"}, "title": "Lost"}, "nothing named 'lode'"),

@@ -4,7 +4,7 @@ A plot of several panels takes an array of axes, or one to divide, and returns a
 has no room for every input says which it leaves out.
 """
 
-from collocus.plot.bounds import intervals, prediction, sensitivities
+from collocus.plot.bounds import experiments, intervals, prediction, sensitivities
 from collocus.plot.canvas import new_axes, save
 from collocus.plot.draws import marginals, narrowing, projections, trace
 from collocus.plot.methods import convergence
@@ -26,6 +26,7 @@ __all__ = [
     "distribution",
     "effects",
     "exceedance",
+    "experiments",
     "groups",
     "importance",
     "intervals",

@@ -8,8 +8,11 @@ import numpy as np
 from matplotlib.axes import Axes
 
 from collocus._types import Floats
-from collocus.plot import canvas
-from collocus.regions import Consistency, Prediction
+from collocus.draws import Draws
+from collocus.errors import InputError
+from collocus.plot import canvas, charts
+from collocus.plot.draws import LEVELS
+from collocus.regions import Consistency, FeasibleSet, Prediction
 
 
 def sensitivities(consistency: Consistency, *, most: int = 12, ax: Axes | None = None) -> Axes:
@@ -50,6 +53,29 @@ def intervals(
     ax.set_yticks(range(len(names)), [canvas.literal(name, 40) for name in names], fontsize="small")
     ax.set(xlabel="share of the prior range", ylim=(-0.6, len(names) - 0.4))
     ax.legend(loc="lower center", bbox_to_anchor=(0.5, 1), ncols=3, frameon=False)
+    return ax
+
+
+def experiments(region: FeasibleSet, draws: Draws, *, ax: Axes | None = None) -> Axes:
+    """Where each experiment's model lies between its bounds, at draws from the ``region``.
+
+    The thin bar holds 95% of the draws, and the thick one half of them. An experiment with only one
+    bound, or with a black box, has no row and is named above the picture.
+    """
+    names, boxes = [c.name for c in region.constraints], region.black_boxes
+    shown = {
+        j: c
+        for j, c in enumerate(region.constraints)
+        if np.isfinite(c.bounds).all() and c not in boxes
+    }
+    if not shown:
+        raise InputError("region: no experiment has a fitted model and two bounds")
+    levels = np.array([np.quantile(c.model(draws), LEVELS) for c in shown.values()])
+    spans, ax = np.array([c.bounds for c in shown.values()]), canvas.axes(ax)
+    charts.ranges(
+        ax, [names[j] for j in shown], levels, spans, "place within the experiment's bounds"
+    )
+    canvas.note_omitted(ax, names, shown, "one-sided or black boxes")
     return ax
 
 

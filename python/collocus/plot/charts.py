@@ -18,6 +18,8 @@ _AXIS_WIDTH, _SIDE_WIDTH = 52, 34
 """Characters in a line of a label below a picture, and beside it."""
 _PERCENT = FuncFormatter(lambda share, _: f"{100 * share:.10g}%")
 _PLAIN = FuncFormatter(lambda value, _: f"{value:,.10g}")
+_REACH = 3
+"""In widths of a typical interval."""
 MOST_MARKS = 500
 """More marks than this are drawn as pixels, which keeps a vector file small."""
 
@@ -180,9 +182,15 @@ def leave_one_out(ax: Axes, data: Data, label: str, logarithmic: bool = False) -
 
 
 def rounds(ax: Axes, steps: Sequence[Data], label: str, percent: bool = False) -> None:
-    """An answer and its interval against the runs. An infinite interval leaves the picture."""
+    """An answer and its interval against the runs. A very wide interval leaves the picture."""
     runs = [step["runs"] for step in steps]
     value, low, high = ends({key: [s[key] for s in steps] for key in ("value", "low", "high")})
+    # The first interval can be so wide that it would flatten all the others.
+    reach = max(_REACH * float(np.median(high - low)), float(np.ptp(value)))
+    low, high = (
+        np.where(value - low > reach, -np.inf, low),
+        np.where(high - value > reach, np.inf, high),
+    )
     low, high, view = _to_edges(value, low, high)
     ax.vlines(runs, low, high, color=DATA, linewidth=6)
     ax.plot(runs, value, "o-", color=SECOND, markersize=4, linewidth=1)

@@ -2,7 +2,8 @@
 
 Each plot here takes an ``Estimate`` and these keywords:
 
-    output: A name or a position. It is needed only if the estimate has several.
+    output: A name or a position. It is needed only if the estimate has several. But for a
+        series, ``goals.Difference(a, b)`` stands for one output less another, row by row.
     units: Units by the name of an input or output, for the axes. A name such as "load (kN)" has
         its own.
     ax: The Matplotlib axes to draw on. By default, new ones.
@@ -15,6 +16,7 @@ from __future__ import annotations
 from collections.abc import Iterable, Mapping, Sequence
 from typing import Any, TypeAlias
 
+import numpy as np
 from matplotlib.axes import Axes
 
 from collocus._types import as_count, as_list
@@ -27,6 +29,7 @@ from collocus.rules.importance import STRATUM
 from collocus.rules.outputs import UNNAMED
 from collocus.summaries import fit, spread
 from collocus.summaries import series as along
+from collocus.summaries.plain import flat
 from collocus.summaries.rows import Rows
 
 Units: TypeAlias = Mapping[str, str] | None
@@ -42,7 +45,10 @@ def _named(estimate: Estimate, output: Output) -> tuple[Estimate, str]:
     return part, names[output] if len(names) == len(estimate.columns) else f"value {output}"
 
 
-def _one_value(estimate: Estimate, output: Output) -> tuple[Estimate, str]:
+def _one_value(estimate: Estimate, output: Output | Difference) -> tuple[Estimate, str]:
+    if isinstance(output, Difference):
+        (a, first), (b, second) = (_one_value(estimate, side) for side in (output.a, output.b))
+        return fit.difference(a, b), f"{Labels().name(first)} minus {second}"
     part, name = _named(estimate, output)
     if len(part.columns) > 1:
         raise InputError(
@@ -56,7 +62,11 @@ def _word(estimate: Estimate) -> str:
 
 
 def distribution(
-    estimate: Estimate, *, output: Output = None, units: Units = None, ax: Axes | None = None
+    estimate: Estimate,
+    *,
+    output: Output | Difference = None,
+    units: Units = None,
+    ax: Axes | None = None,
 ) -> Axes:
     """An output's distribution function with its 95% band, its histogram, its mean and the runs."""
     (part, name), ax = _one_value(estimate, output), canvas.axes(ax)
@@ -68,7 +78,7 @@ def distribution(
 def exceedance(
     estimate: Estimate,
     *,
-    output: Output | Sequence[str | int] = None,
+    output: Output | Difference | Sequence[str | int] = None,
     units: Units = None,
     ax: Axes | None = None,
 ) -> Axes:
@@ -86,7 +96,11 @@ def exceedance(
 
 
 def importance(
-    estimate: Estimate, *, output: Output = None, most: int = 15, ax: Axes | None = None
+    estimate: Estimate,
+    *,
+    output: Output | Difference = None,
+    most: int = 15,
+    ax: Axes | None = None,
 ) -> Axes:
     """The ``most`` largest Shapley effects with 95% intervals, and one bar for the rest."""
     (part, name), labels, ax = _one_value(estimate, output), Labels(), canvas.axes(ax)
@@ -99,7 +113,7 @@ def importance(
 def effects(
     estimate: Estimate,
     *,
-    output: Output = None,
+    output: Output | Difference = None,
     columns: Iterable[str | int] | None = None,
     units: Units = None,
     ax: Any = None,
@@ -123,7 +137,11 @@ def effects(
 
 
 def leave_one_out(
-    estimate: Estimate, *, output: Output = None, units: Units = None, ax: Axes | None = None
+    estimate: Estimate,
+    *,
+    output: Output | Difference = None,
+    units: Units = None,
+    ax: Axes | None = None,
 ) -> Axes:
     """Each run's output against its prediction from the other runs."""
     (part, name), ax = _one_value(estimate, output), canvas.axes(ax)
@@ -144,10 +162,7 @@ def rounds(
     three quarters of all. The goal names the output.
     """
     asked = estimate.layout.resolved(as_goal(goal))
-    if isinstance(asked, Difference):
-        part = fit.difference(_one_value(estimate, asked.a)[0], _one_value(estimate, asked.b)[0])
-    else:
-        part = _one_value(estimate, asked.output)[0]
+    part, _ = _one_value(estimate, asked if isinstance(asked, Difference) else asked.output)
     steps = fit.history(fit.Stages(part, sizes).of(part), fit.unnamed(asked))
     ax = canvas.axes(ax)
     charts.rounds(ax, steps, str(asked), isinstance(asked, Exceedance))
@@ -158,7 +173,7 @@ def groups(
     estimate: Estimate,
     column: str | None = None,
     *,
-    output: Output = None,
+    output: Output | Difference = None,
     units: Units = None,
     ax: Axes | None = None,
 ) -> Axes:
@@ -176,20 +191,29 @@ def groups(
 
 
 def series(
-    estimate: Estimate, *, output: str | None = None, units: Units = None, ax: Axes | None = None
+    estimate: Estimate,
+    goal: GoalLike | None = None,
+    *,
+    output: str | None = None,
+    units: Units = None,
+    ax: Axes | None = None,
 ) -> Axes:
     """A series' mean with its 95% interval, and the bands that hold 50% and 90% of the rows.
 
-    Its axis is any other output of the same length that every run shares, such as time.
+    Its axis is any other output of the same length that every run shares, such as time. With a
+    ``goal``, the picture is of its answer and interval at each point, and it may name the output.
     """
-    (part, name), labels, parts = (
-        _named(estimate, output),
-        Labels(units or {}),
-        estimate.by_output(),
-    )
+    asked = None if goal is None else estimate.layout.resolved(as_goal(goal))
+    part, name = _named(estimate, output if asked is None or asked.output is None else asked.output)
+    labels, parts = Labels(units or {}), estimate.by_output()
     if not part.shape:
         raise InputError(f"output: {name} is one number, not a series")
     axis, ax = along.axes_of(parts).get(name), canvas.axes(ax)
+    if asked is not None:
+        found = part.of(asked) if asked.output is None else estimate.of(asked)
+        at = np.arange(len(part.columns)) if axis is None else parts[axis].outputs[0]
+        charts.along(ax, at.tolist(), flat(found), labels.along(name, axis), str(asked))
+        return ax
     data = along.bands(part, None if axis is None else (axis, parts[axis]))
     charts.series(ax, data, labels.along(name, axis), labels.axis(name), _word(part))
     return ax

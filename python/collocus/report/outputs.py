@@ -7,8 +7,10 @@ from collections.abc import Sequence
 import numpy as np
 
 from collocus import goals
+from collocus.goals import Answer
 from collocus.report import words
 from collocus.report.questions import Outputs, Question, Subject
+from collocus.rules.importance import STRATUM
 from collocus.summaries import fit, series, spread
 from collocus.summaries.plain import Data, ends, interval, plain
 
@@ -95,11 +97,7 @@ def _of_one_value(subject: Subject, mean: Data, asked: Sequence[Question], unit:
         ],
         **_groups(subject, list(dict.fromkeys([headline, *own])), ranked["names"], unit),
         "convergence": [
-            step
-            | {
-                "mean": step["value"],
-                "error": plain(np.abs(np.diff(np.array(ends(step))[[1, 0, 2]])).max()),
-            }
+            step | {"mean": step["value"], "error": plain(Answer(*ends(step)).error)}
             for step in subject.history(headline, mean)
         ],
     }
@@ -130,6 +128,21 @@ def details(outputs: Outputs, name: str, known: Data, questions: Sequence[Questi
     return {
         "series": series.bands(part, None if axis is None else (axis, outputs.parts[axis])),
         "focus": {"index": index, "where": where, **figures},
+    }
+
+
+def of_a_constant(outputs: Outputs, name: str, known: Data) -> Data:
+    """An output that every run agrees on has no section, but readers of the JSON expect these."""
+    part = outputs.parts[name]
+    values, supported = part.quantile_with_support(spread.LEVELS)
+    inputs = [*part.source.names, STRATUM]
+    return {
+        "quantiles": [
+            {"level": level, "value": value, "supported": bool(flag)}
+            for level, value, flag in zip(spread.LEVELS, plain(values), supported, strict=True)
+        ],
+        "importance": dict(zip(inputs, plain(part.importance()), strict=False)),
+        "convergence": [{"runs": len(part.rule), "mean": known["mean"], "error": known["error"]}],
     }
 
 

@@ -47,6 +47,7 @@ def write(path: Path, template: str, figures: Data, labels: Labels, pictures: An
         undefined=StrictUndefined,
         trim_blocks=True,
         lstrip_blocks=True,
+        optimized=False,  # A template is used once, so compiling it quickly matters more.
     )
     environment.filters |= {
         "number": numbers.number,

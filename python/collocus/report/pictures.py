@@ -163,7 +163,7 @@ def _of_runs(figures: Data, rule: Rule, labels: Labels) -> Iterator[Picture]:
             plot.nodes(rule, columns=pair, ax=(ax := svg.axes()))
             charts.name_axes(ax, *map(labels.axis, pair))
             yield svg.picture(
-                ax, f"The runs over the rows in two leading inputs, sized by weight.{crosses}"
+                ax, f"The runs over the rows in two of the inputs, sized by weight.{crosses}"
             )
     for part in svg.in_parts(rule.names):
         plot.coverage(rule, columns=part, ax=(ax := svg.axes(len(part))))

@@ -16,7 +16,7 @@ from collocus.report import words
 from collocus.report.numbers import number, with_unit
 from collocus.rules import Estimate
 from collocus.summaries import fit, limits, series, spread
-from collocus.summaries.plain import Data, interval, plain
+from collocus.summaries.plain import Data, flat, interval, plain
 from collocus.summaries.rows import Rows
 
 
@@ -128,7 +128,7 @@ class Outputs:
                 "" if index is None else self.place(name, index),
             )
         index, where = self.focus(name, found.value, isinstance(goal, goals.Minimum))
-        curve = {key: plain(np.ravel(getattr(found, key))) for key in ("value", "low", "high")}
+        curve = flat(found)
         return Question(goal, name, {key: curve[key][index] for key in curve}, index, where, curve)
 
     def _each(self, found: Answer) -> Iterator[tuple[str, Answer]]:

@@ -158,6 +158,9 @@ def _findings(record: Record, estimate: Estimate, labels: Labels) -> Data:
         for done, name in enumerate(detailed):
             report("describing the outputs", done / len(detailed))
             known[name] |= sections.details(outputs, name, known[name], questions)
+    for name in outputs.names[:DETAILED]:
+        if known[name]["constant"] and not known[name]["shape"]:
+            known[name] |= sections.of_a_constant(outputs, name, known[name])
     differences = [asked for asked in questions if asked.other][:_MOST_COMPARISONS]
     return {
         "answers": list(statements.values()),

@@ -114,7 +114,7 @@ def _gain(limit: Data, runs: int, scale: float, unit: str) -> str:
     if data and half < _NEGLIGIBLE * data:
         return "More runs would gain almost nothing."
     now, later = rough(half * scale), _amount(limit["half_width_with_twice_the_runs"], scale, unit)
-    return f"Another {runs:,} runs would narrow the interval from ±{now} to roughly {later}."
+    return f"Another {runs:,} runs should narrow the interval from ±{now} to about {later} or less."
 
 
 def outlook(limit: Data, runs: int, scale: float, unit: str, noise_declared: bool) -> str:

@@ -15,7 +15,7 @@ from collocus.summaries.rows import Rows, quantiles
 _NORMAL_95 = 1.96
 _SLOWEST, _FASTEST = 0.5, 1.5
 """Powers of the runs by which an interval is taken to narrow. Noise sets the first. A smooth
-output can beat the second, which only makes the forecast modest."""
+output often beats the second, so the forecast errs on the modest side."""
 _SETTLED = 1e-8
 """A half-width below this share of the output's range is rounding, which no run can lower."""
 _MOSTLY = 0.5

@@ -23,8 +23,13 @@ def interval(answer: Answer) -> Data:
     return {key: plain(getattr(answer, key)) for key in ("value", "low", "high")}
 
 
+def flat(answer: Answer) -> Data:
+    """The same with a flat list for each, whatever the answer's shape."""
+    return {key: plain(np.ravel(getattr(answer, key))) for key in ("value", "low", "high")}
+
+
 def curve(answers: list[Answer]) -> Data:
-    """The same with a list for each."""
+    """The same, from several answers."""
     return {key: plain([getattr(a, key) for a in answers]) for key in ("value", "low", "high")}
 
 

@@ -1,6 +1,7 @@
 """What a report keeps of a table: the columns and lines not used, units, and time stamps."""
 
 import re
+from collections import defaultdict
 from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any
@@ -36,10 +37,13 @@ class Account:
 
     def facts(self) -> dict[str, Any]:
         """The columns' units, and what was left out and why, as JSON can hold them."""
-        lines = dict(self.table.passed_over) | {
-            f"A gap or a missing-value code in {name}": self.table.lines[gap]
-            for name, gap in self.gaps.items()
-        }
+        alike = defaultdict(list)  # One instrument often gives several columns.
+        for name, gap in self.gaps.items():
+            alike[np.packbits(gap).tobytes()].append(name)
+        lines = dict(self.table.passed_over)
+        for names in alike.values():
+            why = f"A gap or a missing-value code in {', '.join(names)}"
+            lines[why] = self.table.lines[self.gaps[names[0]]]
         return {
             "units": {c.name: unit for c in self.table.columns if (unit := c.unit or c.suffix)},
             # What follows a semicolon is advice on options.

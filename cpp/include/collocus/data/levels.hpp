@@ -11,8 +11,8 @@ namespace collocus::detail {
 /// An input with no more values than this may be a switch, even if it was not declared a category.
 inline constexpr Index few_values = 6;
 
-/// Fewer runs cannot show both how an output varies and how well that is known.
-inline constexpr Index least_runs = 3;
+/// The runs that a level should have. With three, they often agree by luck.
+inline constexpr Index level_runs = 4;
 
 /// The rows at which one input has one value.
 struct LevelRows {
@@ -44,7 +44,7 @@ inline LevelRows level_rows(const Population& population, Index column, double v
        share * population.total_weight, share * population.probability, population.categorical}};
 }
 
-/// The levels at which fewer than `least_runs` of the nodes lie, though they have more rows. The
+/// The levels at which fewer than `level_runs` of the nodes lie, though they have more rows. The
 /// search ends once it has more than `most`.
 inline std::vector<LevelRows> starved_levels(const Population& population, const Matrix& nodes,
                                              Index most) {
@@ -55,7 +55,7 @@ inline std::vector<LevelRows> starved_levels(const Population& population, const
     for (const auto& [value, mass] :
          distinct_values(population, j, is_declared ? max_categories : few_values)) {
       const Index count = (nodes.col(j).array() == value).count();
-      if (count >= least_runs || length(levels) > most) continue;
+      if (count >= level_runs || length(levels) > most) continue;
       LevelRows level = level_rows(population, j, value);
       if (level.rows.size() > count) levels.push_back(std::move(level));
     }

@@ -126,6 +126,9 @@ class Interval {
     const auto [least, most] = fit_->limits[output_];
     const double unexplained = std::min(miss / std::max(deviation, 1 / largest_value), 1.0);
     if (goal.kind == Goal::Kind::exceedance) {
+      constexpr double rounding = 1e-12;  // Of a sum over millions of rows.
+      if (result.low < 1) result.low = std::max(result.low - rounding, 0.0);
+      if (result.high > 0) result.high = std::min(result.high + rounding, 1.0);
       // At least one typical row, since no surrogate can rule out a single exception.
       const double share = std::max(unseen_ * unexplained, std::min(1 / real(rows_), open_));
       if (goal.level >= highest && goal.level < most)

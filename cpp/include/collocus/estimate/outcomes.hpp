@@ -156,7 +156,9 @@ class Outcomes {
       case Goal::Kind::exceedance: {
         const Array known =
             total([&](const Array& y) -> Array { return (y > goal.level).cast<double>(); });
-        return blend(known.max(0.0).min(1.0), unknown.limit > goal.level ? 1 : 0);
+        // The masses sum to 1 only up to rounding, and a certainty must be exact.
+        const double all = p.mass->dot(Array::Ones(p.values.size()).matrix().eval());
+        return blend((known / all).max(0.0).min(1.0), unknown.limit > goal.level ? 1 : 0);
       }
       case Goal::Kind::quantile: {
         const double q = (goal.level - (unknown.above ? 0 : share)) / (1 - share);

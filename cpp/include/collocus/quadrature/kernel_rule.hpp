@@ -175,8 +175,8 @@ inline Rule grow(const Population& population, const Matrix& paid, const Matrix&
   std::vector<Label> rows;
   for (const LevelRows& level : starved_levels(population, free.nodes, affordable)) {
     const Matrix own = level.among(kept);
-    if (own.rows() >= least_runs) continue;
-    const Rule part = least_discrepancy(level.rows, own, failed, least_runs - own.rows(), options);
+    if (own.rows() >= level_runs) continue;
+    const Rule part = least_discrepancy(level.rows, own, failed, level_runs - own.rows(), options);
     const Index added = part.nodes.rows() - own.rows();
     rows.insert(rows.end(), part.rows.end() - added, part.rows.end());
     if (length(rows) > affordable) return free;

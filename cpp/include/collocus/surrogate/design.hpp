@@ -10,6 +10,9 @@ namespace collocus::detail {
 /// Conditioning takes the cube of the runs in time, which is a few seconds here.
 inline constexpr Index most_conditioned_runs = 5'000;
 
+/// Fewer runs cannot show both how an output varies and how well that is known.
+inline constexpr Index least_runs = 3;
+
 /// Outputs that differ only by the rounding of a few dozen operations are the same output.
 inline bool differ(double lowest, double highest) {
   return highest - lowest >

@@ -1,5 +1,6 @@
 """Rules from runs made elsewhere, estimates for another table, and a cheap model's help."""
 
+import doctest
 import pickle
 
 import numpy as np
@@ -43,6 +44,11 @@ def test_any_points_make_a_rule_and_every_one_informs_the_surrogate(seed):
     estimate = rule.estimate(model(points))
     assert estimate.predict([7, -7]) == pytest.approx(model([7, -7]), abs=0.02)
     assert abs(estimate.mean - model(X).mean()) < 0.02
+
+
+def test_the_docstring_example_runs():
+    tried = doctest.testmod(co.rules.rule)
+    assert tried.attempted > tried.failed == 0
 
 
 def test_new_rows_go_where_the_old_runs_are_not(tmp_path):

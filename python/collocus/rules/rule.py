@@ -140,6 +140,9 @@ class Rule:
         Raises:
             InputError: A column is missing, or most runs lie so far outside the table that their
                 units must differ.
+
+        >>> Rule.from_runs([0.0, 4.0], [1.0, 1.0, 1.0, 3.0]).weights.round(3)
+        array([0.625, 0.375])
         """
         source = source_of(samples, as_seed(rng), **options)
         if (

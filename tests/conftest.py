@@ -1,4 +1,5 @@
 import os
+import re
 import signal
 from pathlib import Path
 
@@ -36,8 +37,10 @@ def cli(capsys, tmp_path, monkeypatch):
 
 
 def pytest_sessionfinish(session):
-    skipped = session.config.pluginmanager.get_plugin("terminalreporter").stats.get("skipped")
-    if skipped and DATA.is_dir():
+    skipped = session.config.pluginmanager.get_plugin("terminalreporter").stats.get("skipped", [])
+    # Programs that pip cannot install may be absent. The summary lists those skips.
+    unexpected = [s for s in skipped if not re.search("CalculiX|Chromium", str(s.longrepr))]
+    if unexpected and DATA.is_dir():
         print("\nTests were skipped although the real data files are present.")
         session.exitstatus = pytest.ExitCode.TESTS_FAILED
 

@@ -63,7 +63,7 @@ if TYPE_CHECKING:
         sample,
         volume_quantiles,
     )
-    from collocus.study import Program, Round, Status, Study, propagate
+    from collocus.study import Program, Round, Status, Study, Trial, propagate
 
 __version__ = "0.1.0"
 
@@ -105,6 +105,7 @@ __all__ = [
     "RunError",
     "Status",
     "Study",
+    "Trial",
     "UnboundedRegionError",
     "UnsupportedWarning",
     "Volume",

@@ -28,7 +28,17 @@ class ConvergenceError(RuntimeError):
 
 
 class RunError(RuntimeError):
-    """A study has stopped. Every finished result is kept, and running again resumes."""
+    """A study has stopped. Every finished result is kept, and running again resumes.
+
+    Attributes:
+        study: The ``Study``, also if ``propagate`` made it in memory. Its ``results()`` are the
+            finished runs, and its ``run(model)`` goes on from them.
+    """
+
+    study: Any = None
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return type(self), self.args  # A database cannot pass to another process.
 
 
 class UnsupportedWarning(UserWarning):

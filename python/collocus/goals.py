@@ -60,12 +60,15 @@ class Answer:
         supported: Whether the interval is narrow enough to act on. For a probability, it is no
             wider than the value or its complement. For the other goals, it is within half of the
             output's standard deviation, or of the value's distance from the mean if that is more.
+        unknown: The share of the rows that lie where runs fail. If it is not 0, the interval is
+            widened for them, and the answer is not supported.
     """
 
     value: Value
     low: Value
     high: Value
     supported: bool | Flags = True
+    unknown: float = 0.0
 
     @property
     def error(self) -> Value:
@@ -79,7 +82,8 @@ class Answer:
         value, low, high = (
             _rounded(float(x), float(self.error)) for x in (self.value, self.low, self.high)
         )
-        return f"{value} (95% interval {low} to {high})"
+        caveat = f", since runs fail for about {self.unknown:.1%} of the rows" * (self.unknown > 0)
+        return f"{value} (95% interval {low} to {high}{caveat})"
 
     def __repr__(self) -> str:
         return f"Answer({self})"

@@ -9,7 +9,7 @@ from typing import Annotated
 import typer
 
 import collocus
-from collocus.cli import bounds, demo, report, reproduce, reuse, rule, sample, study
+from collocus.cli import bounds, demo, report, reproduce, reuse, rule, sample, status, study
 from collocus.errors import ConvergenceError, InputError, RunError
 
 app = typer.Typer(
@@ -25,7 +25,9 @@ for _command in (
     bounds.check,
     bounds.predict,
     study.init,
+    status.trial,
     study.run,
+    status.status,
     study.collect,
     study.refine,
     reuse.move,

@@ -8,6 +8,7 @@ from typing import Annotated, Any
 from typer import Argument, Context, Option
 
 from collocus.cli import options as shared
+from collocus.cli import programs
 from collocus.cli import study as studies
 from collocus.cli.audit import record_source
 from collocus.cli.sources import read_source
@@ -66,20 +67,26 @@ def move(
 
 def cheap(
     study: studies.Folder,
-    command: studies.Command = None,
-    templates: studies.Templates = None,
-    result: studies.Result = None,
-    outputs: studies.Outputs = None,
-    timeout: studies.Timeout = None,
+    commands: programs.Commands = None,
+    templates: programs.Templates = None,
+    result: programs.Result = None,
+    outputs: programs.Outputs = None,
+    read: programs.Read = None,
+    timeout: programs.Timeout = None,
+    aliases: programs.Aliases = None,
+    clear: programs.Clear = None,
+    grace: programs.Grace = None,
+    unwatched: programs.Unwatched = None,
     runs: studies.CheapRuns = None,
     cost: studies.CheapCost = None,
     drop: Annotated[bool, Option("--drop", help="Go on without the cheap model.")] = False,
 ) -> None:
     """Give a study a cheaper program with the same outputs, or correct or drop the one it has."""
+    given = dict(locals())
     opened = Study.open(study)
     old = None if opened.cheap is None else opened.cheap.program
-    program = studies.program_from(old, command, templates, result, outputs, timeout)
-    if drop == any(given is not None for given in (program, runs, cost)):
+    program = programs.program_from(old, given)
+    if drop == any(option is not None for option in (program, runs, cost)):
         raise InputError("give the cheap model's --command, --runs or --cost, or else --drop")
     if drop:
         opened.drop_cheap()

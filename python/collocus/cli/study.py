@@ -3,45 +3,25 @@
 from __future__ import annotations
 
 import math
-import signal
-import sys
-from collections.abc import Iterator
-from concurrent.futures import Executor, ThreadPoolExecutor
-from contextlib import contextmanager
-from dataclasses import replace
 from pathlib import Path
 from typing import Annotated
 
 from typer import Argument, Context, Option
 
 from collocus.cli import options as shared
+from collocus.cli import programs
 from collocus.cli.audit import record_source
+from collocus.cli.executors import executor_for
+from collocus.cli.programs import given_options, program_from
 from collocus.cli.sources import read_source
 from collocus.errors import InputError, RunError
 from collocus.goals import as_goals
 from collocus.rules.outputs import UNNAMED, Limits
-from collocus.study import Program, Round, Study, detached, pending
+from collocus.study import Program, Round, Study
+from collocus.study.disk import pending
+from collocus.study.running.jobs import run_node
 
 Folder = Annotated[Path, Argument(help="The study's folder.")]
-Command = Annotated[
-    str | None,
-    Option(
-        metavar="TEXT", help="The program and its arguments, in which {{name}} stands for an input."
-    ),
-]
-Templates = Annotated[
-    list[Path] | None,
-    Option("--template", help="An input file, in which {{name}} stands for an input."),
-]
-Result = Annotated[
-    str | None,
-    Option(
-        metavar="FILE",
-        help="The JSON file or table that the program writes. By default, its standard output.",
-    ),
-]
-Outputs = Annotated[str | None, Option(metavar="A,B", help="The outputs to keep. By default, all.")]
-Timeout = Annotated[float | None, Option(metavar="SECONDS", help="The time limit of a run.")]
 Jobs = Annotated[
     int, Option("--jobs", "-j", min=1, max=4096, help="How many runs go at once on this machine.")
 ]
@@ -100,32 +80,6 @@ def _tell(found: Round) -> None:
     print(found, flush=True)
 
 
-def program_from(
-    old: Program | None,
-    command: str | None,
-    templates: list[Path] | None,
-    result: str | None,
-    outputs: str | None,
-    timeout: float | None,
-) -> Program | None:
-    """The old program with whatever is given, or None if nothing is."""
-    if not (command or templates or result or outputs or timeout is not None):
-        return None
-    if old is None and command is None:
-        raise InputError("--command: a program's options need its command")
-    old = old or Program(())
-    kept = outputs.split(",") if outputs else old.outputs
-    new = Program.of(
-        command or old.command,
-        templates or (),
-        result=result or old.result,
-        outputs=kept,
-        timeout=old.timeout if timeout is None else timeout,
-        own=old.sources,
-    )
-    return new if templates else replace(new, templates=old.templates, sources=old.sources).reread()
-
-
 def _result_file(
     path: Path, skip: int | None, outputs: str | None, use_ids: bool = False
 ) -> object:
@@ -141,40 +95,13 @@ def _powers(items: list[str]) -> dict[str, float]:
         raise InputError(f"--power: expected NAME=ORDER, got {items}") from None
 
 
-@contextmanager
-def _executor(jobs: int, scheduler: str | None) -> Iterator[Executor | None]:
-    # A queue ends a job with SIGTERM. Leaving by an exception ends the solvers too.
-    stops = [getattr(signal, name) for name in ("SIGTERM", "SIGHUP") if hasattr(signal, name)]
-    before = {stop: signal.getsignal(stop) for stop in stops}
-    for stop in stops:
-        if before[stop] != signal.SIG_IGN:
-            signal.signal(stop, lambda number, _: sys.exit(128 + number))
-    try:
-        if scheduler is not None:
-            with _dask(scheduler) as executor:
-                yield executor
-        elif jobs > 1:
-            with ThreadPoolExecutor(jobs) as executor:
-                yield executor
-        else:
-            yield None
-    finally:
-        for stop, handler in before.items():
-            signal.signal(stop, handler)
-
-
-@contextmanager
-def _dask(address: str) -> Iterator[Executor]:
-    try:
-        from distributed import Client
-    except ImportError:
-        raise InputError("--scheduler needs Dask: install collocus with its extra, dask") from None
-    try:
-        client = Client(address, timeout=15, set_as_default=False)
-    except (OSError, ValueError) as error:
-        raise InputError(f"--scheduler: cannot reach {address}: {error}") from None
-    with client:
-        yield client.get_executor(pure=False)
+def _declare(
+    study: Study, wait: str | None, same_results: bool, program: Program | None = None
+) -> None:
+    if (seconds := programs.seconds(wait)) is not None:
+        study.set_wait(seconds)
+    if same_results:
+        study.accept_changes(program)
 
 
 def _tell_outputs(study: Study) -> None:
@@ -216,11 +143,17 @@ def init(
         Option("-k", "--runs", min=0, help="The number of runs; with --cheap-cost, the budget."),
     ],
     observations: shared.Observations = None,
-    command: Command = None,
-    templates: Templates = None,
-    result: Result = None,
-    outputs: Outputs = None,
-    timeout: Timeout = None,
+    commands: programs.Commands = None,
+    templates: programs.Templates = None,
+    result: programs.Result = None,
+    outputs: programs.Outputs = None,
+    read: programs.Read = None,
+    timeout: programs.Timeout = None,
+    aliases: programs.Aliases = None,
+    clear: programs.Clear = None,
+    grace: programs.Grace = None,
+    unwatched: programs.Unwatched = None,
+    wait: programs.Wait = None,
     retries: Annotated[
         int, Option(min=0, help="Further tries of a failed run, before its node is replaced.")
     ] = 1,
@@ -270,12 +203,11 @@ def init(
 ) -> None:
     """Start a study: choose its runs, and say how to make them."""
     given = locals()
-    program = None
-    if not (old_runs and outputs) or command or templates or result or timeout is not None:
-        program = program_from(None, command, templates, result, outputs, timeout)
-    cheap = None
+    is_for_old_runs = old_runs and given_options(given).keys() == {"outputs"}
+    program, cheap = None if is_for_old_runs else program_from(None, given), None
     if cheap_command:
-        cheap = program_from(None, cheap_command, cheap_templates, cheap_result, outputs, timeout)
+        own = {"commands": [cheap_command], "templates": cheap_templates, "result": cheap_result}
+        cheap = program_from(None, given | own | {"unwatched": None})
     elif cheap_templates or cheap_result:
         raise InputError("--cheap-command: a program's options need its command")
     source = read_source(data, given)
@@ -290,6 +222,7 @@ def init(
         retries=retries,
         powers=_powers(power or []),
         limits=_limits(limits),
+        wait=programs.seconds(wait),
         old_runs=old_runs and _result_file(old_runs, None, outputs),
         cheap=cheap,
         cheap_runs=cheap_runs,
@@ -318,26 +251,35 @@ def run(
             ),
         ),
     ] = None,
-    command: Command = None,
-    templates: Templates = None,
-    result: Result = None,
-    outputs: Outputs = None,
-    timeout: Timeout = None,
+    commands: programs.Commands = None,
+    templates: programs.Templates = None,
+    result: programs.Result = None,
+    outputs: programs.Outputs = None,
+    read: programs.Read = None,
+    timeout: programs.Timeout = None,
+    aliases: programs.Aliases = None,
+    clear: programs.Clear = None,
+    grace: programs.Grace = None,
+    unwatched: programs.Unwatched = None,
+    wait: programs.Wait = None,
     goal: Goals = None,
     limits: LimitOptions = None,
+    same_results: programs.SameResults = False,
 ) -> None:
     """Make a study's runs, or resume them. Until one succeeds, the program can be corrected."""
+    given = dict(locals())
     if node is not None:
-        if command or templates or result or outputs or timeout or scheduler or goal or limits:
+        if given_options(given) or scheduler or goal or limits or wait or same_results:
             raise InputError("--node runs the stored program, and takes no options that change it")
-        with _executor(1, None):
-            print(detached.run_node(study, node))
+        with executor_for(1, None):
+            print(run_node(study, node))
         return
     opened, goals = Study.open(study), as_goals(goal)
     if limits:
         opened.set_limits(_limits(limits))
-    program = program_from(opened.program, command, templates, result, outputs, timeout)
-    with _executor(jobs, scheduler) as executor:
+    program = program_from(opened.program, given)
+    _declare(opened, wait, same_results, program)
+    with executor_for(jobs, scheduler) as executor:
         opened.run(program, executor, goal=goals, watch=_tell)
     show(opened)
 
@@ -349,17 +291,26 @@ def collect(
         Argument(help="Tables with a column for each output, and the column id or every input."),
     ] = None,
     old_runs: OldRuns = None,
-    outputs: Outputs = None,
+    outputs: programs.Outputs = None,
     skip: shared.Skip = None,
     failed: Annotated[
         list[int] | None,
         Option(metavar="ID", help="Declare that this node cannot be run, so that it is replaced."),
     ] = None,
+    accept_short: Annotated[
+        bool, Option("--accept-short", help="Declare that series which end early are whole.")
+    ] = False,
+    same_results: programs.SameResults = False,
+    wait: programs.Wait = None,
 ) -> None:
     """Take in results from jobs and tables, and show where the study stands."""
     opened = Study.open(study)
+    _declare(opened, wait, same_results)
+    if accept_short:
+        opened.accept_short_runs()
     with opened.reading() as store:
-        waiting = {run.node: run.replicate for run, _ in store.unfinished()}
+        waiting = dict.fromkeys(store.aligned().short if failed else (), 0)
+        waiting |= {run.node: run.replicate for run, _ in store.unfinished()}
         replaced = {node.id for node in store.nodes() if node.position is None}
         edited, outside = pending.is_edited(store, study), store.outside()
         withdrawn = store.withdrawn()
@@ -410,6 +361,8 @@ def refine(
     ] = True,
     jobs: Jobs = 1,
     scheduler: Scheduler = None,
+    same_results: programs.SameResults = False,
+    wait: programs.Wait = None,
 ) -> None:
     """Add runs to a study, chosen from the results so far, keeping all that were made."""
     if (extra is None) == (tolerance is None) or (tolerance is None) != (budget is None):
@@ -417,7 +370,8 @@ def refine(
     if tolerance is not None and not run:
         raise InputError("--tolerance has to make runs; use --no-run with --extra")
     opened, met = Study.open(study), True
-    with _executor(jobs, scheduler) as executor:
+    _declare(opened, wait, same_results)
+    with executor_for(jobs, scheduler) as executor:
         if tolerance is not None and budget is not None:
             relative = tolerance.endswith("%")
             try:

@@ -28,10 +28,12 @@ from collocus._types import (
 from collocus.errors import InputError, UnsupportedWarning, listing, naming_columns
 from collocus.goals import Answer, Goal, GoalLike, Goals, as_goal, as_goals, with_error
 from collocus.rules.elsewhere import other_table
+from collocus.rules.failing import FailingPart, failing_part
 from collocus.rules.importance import STRATUM, Groups, Importances, number_groups
 from collocus.rules.outputs import UNNAMED, Layout, Limits
 from collocus.rules.samples import SampleSet, labels_from
 from collocus.rules.surrogates import Surrogates, goal_rows
+from collocus.rules.widening import widened
 
 if TYPE_CHECKING:
     from collocus.rules.rule import Rule
@@ -49,10 +51,11 @@ class PowerMean:
         return f"PowerMean({with_error(self.mean, self.error)}, m={self.m:g})"
 
 
-def _answer(rows: Floats, shape: tuple[int, ...]) -> Answer:
+def _answer(rows: Floats, shape: tuple[int, ...], failing: FailingPart | None) -> Answer:
     value, low, high = (shaped(read_only(rows[:, i]), shape) for i in range(3))
     supported = rows[:, 3].reshape(shape) > 0
-    return Answer(value, low, high, supported if shape else bool(supported))
+    unknown = 0.0 if failing is None else failing.share
+    return Answer(value, low, high, supported if shape else bool(supported), unknown)
 
 
 def _oriented(goal: Goal, rows: Floats) -> Floats:
@@ -91,6 +94,8 @@ class Estimate:
     powers: Floats | None = None
     """For each column, the order of its mean, if a study declared power means."""
     notes: tuple[str, ...] = ()
+    failing: FailingPart | None = None
+    """The part of the inputs where runs fail, if they cluster. Every interval allows for it."""
 
     @classmethod
     def fit(
@@ -113,12 +118,14 @@ class Estimate:
             else cheap.surrogates.each_alone(cheap.columns[layout.matching(cheap.layout)])
         )
         surrogates = Surrogates(rule, source, y, layout.limits(limits), layout.widths, helper)
+        failing = failing_part(rule, source)
         return cls(
             surrogates,
             source,
             layout,
             np.arange(layout.size),
-            notes=_unseen_categories(rule, source),
+            notes=(*_unseen_categories(rule, source), *[str(failing)] * (failing is not None)),
+            failing=failing,
         )
 
     def on(
@@ -148,7 +155,10 @@ class Estimate:
             InputError: An input is missing, or has a category or a stratum that no run has seen.
         """
         source = other_table(self.surrogates.source, samples, weights, strata, as_seed(rng), draws)
-        other = replace(self, source=source)
+        failing = failing_part(self.rule, self.surrogates.source, source)
+        notes = [note for note in self.notes if note != str(self.failing)]
+        notes += [str(failing)] * (failing is not None)
+        other = replace(self, source=source, failing=failing, notes=tuple(notes))
         _ = other.headline  # Bad rows are reported now, not on first use.
         return other
 
@@ -218,7 +228,7 @@ class Estimate:
         else:
             trusted = bool(beside.any()) and not isinstance(goal, goals.Difference)
             found = self.surrogates.answers(self.source, rows, trusted)
-        return _answer(_oriented(goal, found), shape)
+        return _answer(_oriented(goal, self._widened(found, rows)), shape, self.failing)
 
     def of_many(self, asked: Goals) -> list[Answer]:
         """Answers several goals at once, which is much quicker for the points of a curve.
@@ -239,9 +249,10 @@ class Estimate:
         parts = [self._goal_rows(goal) for goal in wanted]
         rows = np.vstack([np.empty((0, 4)), *(rows for rows, _ in parts)])
         found = self.surrogates.answers(self.source, rows, trust_constants=False)
+        found = self._widened(found, rows)
         pieces = np.split(found, np.cumsum([len(rows) for rows, _ in parts]))
         return [
-            _answer(_oriented(goal, piece), shape)
+            _answer(_oriented(goal, piece), shape, self.failing)
             for goal, piece, (_, shape) in zip(wanted, pieces, parts, strict=False)
         ]
 
@@ -258,6 +269,18 @@ class Estimate:
     def _answers(self, rows: Floats) -> Floats:
         return self.surrogates.answers(self.source, rows, bool(self.surrogates.varies.any()))
 
+    def _widened(self, found: Floats, rows: Floats) -> Floats:
+        """Allows for any part of the inputs where runs fail."""
+        if self.failing is None or not len(rows):
+            return found
+        fit, source, some = self.surrogates, self.source, self.failing.rows
+        used = np.unique(rows[:, 2:][rows[:, 2:] >= 0]).astype(int)
+        strata = np.empty(0, np.int32) if source.strata is None else source.strata[some]
+        with progress() as report:
+            values = fit.fit.predict(np.asarray(source.values)[some], strata, used.tolist(), report)
+        share, runs = self.failing.high, fit.outputs[:, used]
+        return widened(found, rows, share, used, runs, values, fit.limits, self._answers)
+
     @cached_property
     def headline(self) -> Answer:
         """The answer behind ``mean``: each output's mean, or its power mean if a study has one."""
@@ -268,7 +291,9 @@ class Estimate:
         found[~plain] = self._answers(
             goal_rows(goals.PowerMean.kind, orders[~plain], self.columns[~plain])
         )
-        return _answer(found, self.shape)
+        kinds = np.where(plain, goals.Mean.kind, goals.PowerMean.kind)
+        found = self._widened(found, goal_rows(kinds, orders, self.columns))
+        return _answer(found, self.shape, self.failing)
 
     @property
     def mean(self) -> Value:
@@ -410,7 +435,8 @@ class Estimate:
 
     def _levels(self, kinds: int | list[int], levels: Floats) -> tuple[Value, Flags]:
         rows = goal_rows(np.reshape(kinds, (-1, 1)), levels.reshape(-1, 1), self.columns)
-        found = _answer(self._answers(rows), levels.shape + self.shape)
+        answers = self._widened(self._answers(rows), rows)
+        found = _answer(answers, levels.shape + self.shape, self.failing)
         return found.value, np.asarray(found.supported)
 
     def quantile_with_support(self, q: object) -> tuple[Value, Flags]:

@@ -1,8 +1,10 @@
 """Studies: making a rule's runs, surviving failures, and reporting."""
 
-from collocus.study.program import Program
+from collocus.study.external.program import Program
 from collocus.study.propagate import propagate
+from collocus.study.running.trial import Trial
+from collocus.study.status import Status
 from collocus.study.steering import Round
-from collocus.study.study import Status, Study
+from collocus.study.study import Study
 
-__all__ = ["Program", "Round", "Status", "Study", "propagate"]
+__all__ = ["Program", "Round", "Status", "Study", "Trial", "propagate"]

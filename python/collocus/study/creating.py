@@ -21,9 +21,9 @@ from collocus.rules.build import included_rows, rule_for
 from collocus.rules.methods import METHODS
 from collocus.rules.outputs import UNNAMED, Limits
 from collocus.rules.samplers import source_of
-from collocus.study import detached
+from collocus.study.external.anchoring import stored
+from collocus.study.external.program import Program
 from collocus.study.goals import limits_setting
-from collocus.study.program import Program
 from collocus.study.reuse.cheap import Split
 from collocus.study.reuse.given import take_given
 from collocus.study.rounds import choose_again, least_new_runs
@@ -43,19 +43,27 @@ def _checked_powers(powers: Mapping[str, float] | float | None) -> dict[str, flo
     return {str(name): float(m) for name, m in named.items()}
 
 
+def checked_wait(wait: float) -> float:
+    if not 0 <= as_number(wait, "wait") < np.inf:
+        raise InputError(f"wait: expected a number of seconds, got {wait}")
+    return float(wait)
+
+
 def settings_for(
     program: Program | None,
     replicates: int = 1,
     retries: int = 1,
     powers: Mapping[str, float] | float | None = None,
     limits: Limits = None,
+    wait: float | None = None,
 ) -> dict[str, Any]:
     return {
         "replicates": as_count(replicates, "replicates"),
         "retries": as_count(retries, "retries", least=0),
         "powers": _checked_powers(powers),
         "limits": limits_setting(limits),
-        "program": detached.stored(program),
+        "wait": None if wait is None else checked_wait(wait),
+        "program": stored(program, None),
         "identity": os.urandom(8).hex(),
         "made_by": collocus.__version__,
     }

@@ -4,11 +4,12 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from dataclasses import asdict, replace
+from typing import Any
 
 from collocus import goals as kinds
 from collocus.errors import InputError
 from collocus.goals import Goal
-from collocus.rules.outputs import Layout, Limits, checked_limits
+from collocus.rules.outputs import Layout, Limits, Pair, checked_limits
 from collocus.study.store import Store
 
 _KINDS: dict[str, type[Goal]] = {
@@ -44,7 +45,7 @@ def check_goals(store: Store, goals: Sequence[Goal]) -> None:
     if shapes := store.layout():
         layout = Layout.of_named(shapes)
     elif program is not None and program.outputs:
-        layout = Layout.of_named(dict.fromkeys(program.outputs, ()))
+        layout = Layout.of_named(dict.fromkeys(program.output_names, ()))
         goals = [goal for goal in goals if isinstance(goal.output, str)]  # No shape is known.
     else:
         return
@@ -87,5 +88,5 @@ def limits_setting(limits: Limits) -> list[list[object]]:
     ]
 
 
-def stored_limits(store: Store) -> Limits:
+def stored_limits(store: Store) -> dict[Any, Pair]:
     return {output: (low, high) for output, low, high in store.get("limits") or ()}

@@ -12,12 +12,13 @@ from typing import Self
 from collocus._types import Floats
 from collocus.rules import Estimate, Rule
 from collocus.rules.samples import SampleSet
-from collocus.study import spool
-from collocus.study.folder import publish, read_samples, write_folder, write_samples
-from collocus.study.program import Program
+from collocus.study.disk import spool
+from collocus.study.disk.folder import publish, read_samples, write_folder, write_samples
+from collocus.study.external.program import Program
+from collocus.study.lock import exclusive
 from collocus.study.results import estimate_from
 from collocus.study.reuse.moving import move
-from collocus.study.store import Store, exclusive
+from collocus.study.store import Store
 
 _QUICK_LIST = 50_000  # Runs that can be listed within a second.
 
@@ -107,7 +108,7 @@ class Handle:
 
     def fitted(self, store: Store, cheap: Estimate | None = None) -> Estimate:
         """Results are only ever added, so their number tells whether the last fit still holds."""
-        settings = [store.get(key) for key in ("identity", "limits", "moves")]
+        settings = [store.get(key) for key in ("identity", "limits", "moves", "accept_short")]
         state = (settings, store.runs(), store.results(), cheap)
         if self._fitted is None or self._fitted[0] != state:
             self._fitted = state, estimate_from(store, self.samples_of(store), cheap)

@@ -59,7 +59,7 @@ def propagate(
 
     Raises:
         InputError: An argument is at fault, or a goal names no output of the model.
-        RunError: The model fails wherever it is run.
+        RunError: The model fails wherever it is run. The error's ``study`` has the finished runs.
 
     >>> import numpy as np
     >>> table = np.random.default_rng(0).normal(size=(2000, 2))

@@ -14,8 +14,7 @@ from collocus.goals import Goal
 from collocus.report.headings import checked_title, checked_units, from_unit_row
 from collocus.report.page import check_page
 from collocus.report.study import Record, report_study
-from collocus.study import detached
-from collocus.study.failures import clustering
+from collocus.study.disk.inbox import JOBS
 from collocus.study.goals import check_goals, stored_goals
 from collocus.study.store import Store
 
@@ -44,7 +43,8 @@ def _failures(store: Store) -> list[dict[str, Any]]:
 
 def _command(study: Any) -> str | None:
     with study.reading() as store:
-        return shlex.join(program["command"]) if (program := store.get("program")) else None
+        program = store.get("program")
+    return program and " && ".join(map(shlex.join, [program["command"], *program.get("then", ())]))
 
 
 def _record(study: Any, goals: Sequence[Goal], about: dict[str, Any]) -> Record:
@@ -66,7 +66,7 @@ def _record(study: Any, goals: Sequence[Goal], about: dict[str, Any]) -> Record:
             rounds=store.get("rounds") or [len(rule)],
             runs=_runs(store),
             failures=_failures(store),
-            failures_cluster=estimate is not None and clustering(rule) is not None,
+            failures_cluster=estimate is not None and estimate.failing is not None,
             powers={name: store.power(name) for name in store.layout()},
             settings={
                 "collocus": store.get("made_by"),
@@ -95,7 +95,7 @@ def write_report(
     units: Mapping[str, str] | None,
 ) -> dict[str, Any]:
     """See ``Study.report``."""
-    check_page(path, *([study.folder / detached.JOBS] if study.folder else []))
+    check_page(path, *([study.folder / JOBS] if study.folder else []))
     about, news = (
         study.about,
         {} if checked_title(title) is None else dict[str, object](title=title),

@@ -11,10 +11,14 @@ from collocus._types import Floats, as_count
 from collocus.errors import InputError
 from collocus.rules import Estimate
 from collocus.rules.outputs import Layout
-from collocus.study.failures import clustering
-from collocus.study.goals import stored_limits
+from collocus.study.goals import stored_goals, stored_limits
 from collocus.study.runs import NotFiniteError, as_outputs
+from collocus.study.series import is_mark
 from collocus.study.store import Store
+
+
+class UnevenError(InputError):
+    """Every run has its result, but the outputs that are asked for cannot be lined up."""
 
 
 def add_given(store: Store, key: Any, value: object) -> bool:
@@ -24,8 +28,27 @@ def add_given(store: Store, key: Any, value: object) -> bool:
     try:
         outputs = as_outputs(value)
     except NotFiniteError as error:
+        if store.get("layout") and node in store.aligned().short:
+            store.discard(node)
+            return store.declare_failed(node, replicate, "its series stopped short")
         return store.declare_failed(node, replicate, str(error))
     return store.add_result(node, replicate, outputs)
+
+
+def finished_rows(store: Store) -> list[dict[str, Any]]:
+    """Each finished run of the rule, by column. An output that shares a name gets ``_output``."""
+    names, rows = store.rule().names, []
+    values = {
+        (node, replicate): flat for node, replicate, _, flat in store.slots() if flat is not None
+    }
+    for run in sorted(store.controls(limit=-1), key=lambda run: run[:2]):
+        row: dict[str, Any] = {"id": run.node, "replicate": run.replicate}
+        row |= dict(zip(names, run.point, strict=True)) | dict(run.labels)
+        for name, value in store.unflattened(values[run[:2]]).items():
+            if not is_mark(name):
+                row[name + "_output" * (name in row)] = value[()]
+        rows.append(row)
+    return rows
 
 
 def estimate_from(store: Store, samples: Floats, cheap: Estimate | None = None) -> Estimate:
@@ -36,9 +59,13 @@ def estimate_from(store: Store, samples: Floats, cheap: Estimate | None = None) 
                 f"{len(waiting)} node(s) have no result yet (ids {shown}), and leaving them "
                 "out would bias the estimate. Run or collect them first"
             )
-        rule, values, layout = store.rule(samples), store.outputs(), store.layout()
+        rule, results = store.rule(samples), store.aligned()
+        asked = {name for g in stored_goals(store) for name in (g.output, getattr(g, "b", None))}
+        if not results.columns or asked & set(results.left_out):
+            raise UnevenError(" ".join(results.notes))
+        values, layout = results.by_node(store.get("replicates")), results.shapes
         declared, approximation = store.get("powers"), store.get("approximation")
-        limits = stored_limits(store)
+        limits = {n: pair for n, pair in stored_limits(store).items() if n not in results.left_out}
     powers = np.concatenate(
         [np.full(int(np.prod(shape)), store.power(name) or 1.0) for name, shape in layout.items()]
     )
@@ -50,8 +77,11 @@ def estimate_from(store: Store, samples: Floats, cheap: Estimate | None = None) 
     if len(y) > 2 and not np.ptp(y, axis=0).any():
         notes.append("Every run gave the same outputs. Check that the simulator gets its inputs.")
     if rule.failed is not None:
-        notes.append(f"{len(rule.failed)} node(s) failed and were replaced.")
-    if warning := clustering(rule):
-        notes.append(warning)
+        notes.append(
+            "1 node failed and was replaced."
+            if len(rule.failed) == 1
+            else f"{len(rule.failed)} nodes failed and were replaced."
+        )
+    notes += results.notes
     estimate = Estimate.fit(rule, rule.source, y, Layout.of_named(layout), limits, cheap)
     return replace(estimate, powers=powers if declared else None, notes=(*notes, *estimate.notes))

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import inspect
+import sys
 import traceback
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
@@ -16,7 +17,8 @@ from collocus.rules.outputs import UNNAMED
 
 Outputs: TypeAlias = dict[str, Floats]
 """By name. A model that returns a bare number or array has the one name UNNAMED."""
-
+AXIS_OF, END_OF = "(axis of) ", "(end of) "
+"""Before a name, these mark the axis of a series from a table, or its end if it was reduced."""
 
 NO_LABELS: dict[str, Any] = {}
 
@@ -39,6 +41,8 @@ class Outcome(NamedTuple):
     message: str = ""
     interrupted: bool = False
     """The run was stopped from outside, which says nothing about its node."""
+    units: Mapping[str, str] = NO_LABELS
+    """Of the outputs, where a table states them."""
 
 
 class NotFiniteError(InputError):
@@ -69,6 +73,15 @@ def as_outputs(result: Any) -> Outputs:
     return outputs
 
 
+def _signature(model: Callable[..., object]) -> inspect.Signature:
+    """Python 3.14 would evaluate the annotations, whose names may exist only for type checkers."""
+    if sys.version_info >= (3, 14):
+        from annotationlib import Format
+
+        return inspect.signature(model, annotation_format=Format.STRING)
+    return inspect.signature(model)
+
+
 @dataclass(frozen=True)
 class Call:
     """Runs a Python model. It is also given ``seed``, ``stratum`` and ``carried`` if it has such
@@ -83,7 +96,7 @@ class Call:
         if not callable(model):
             raise InputError(f"model: expected a function of one point, got {model!r}")
         try:
-            parameters = list(inspect.signature(model).parameters)[1:]
+            parameters = list(_signature(model).parameters)[1:]
         except (TypeError, ValueError):  # Some compiled functions have no signature.
             parameters = []
         wanted = tuple(name for name in ("seed", "stratum", "carried") if name in parameters)

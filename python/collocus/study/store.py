@@ -8,8 +8,8 @@ from __future__ import annotations
 import io
 import json
 import sqlite3
-from collections.abc import Iterator, Sequence
-from contextlib import ExitStack, closing, contextmanager
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import closing, contextmanager
 from dataclasses import replace
 from functools import cache, cached_property
 from pathlib import Path
@@ -21,11 +21,15 @@ from collocus._types import Floats
 from collocus.errors import InputError
 from collocus.rules import Rule
 from collocus.rules.outputs import UNNAMED
-from collocus.study.program import Program
+from collocus.study import series
+from collocus.study.external.anchoring import loaded, stored
+from collocus.study.external.program import Program
 from collocus.study.runs import NO_LABELS, Outputs, Run
 
 VERSION = 2
-DATABASE, LOCK = "study.sqlite", "driver.lock"
+DATABASE = "study.sqlite"
+CONTROLS = 3
+"""How many finished runs take turns as the control, in case one of them is unreliable."""
 SETTLING_RUNS = 3
 """After this many results agree on the outputs' names, further names are passed over."""
 _APPLICATION = 0x636F6C6C  # "coll".
@@ -53,25 +57,10 @@ class Node(NamedTuple):
     point: tuple[float, ...]
 
 
-@contextmanager
-def exclusive(folder: Path) -> Iterator[None]:
-    """Holds the study's one writer lock, which the system frees if this process dies."""
-    with ExitStack() as stack:
-        try:
-            lock = stack.enter_context(closing(sqlite3.connect(folder / LOCK, timeout=0.2)))
-            lock.executescript("PRAGMA journal_mode = OFF; BEGIN EXCLUSIVE")
-        except sqlite3.Error as error:
-            if error.sqlite_errorcode != sqlite3.SQLITE_BUSY:
-                raise InputError(f"cannot write to {folder}: {error}") from None
-            raise InputError(
-                f"another driver is working on {folder}; wait for it, or stop it"
-            ) from None
-        yield
-
-
 class Store:
-    def __init__(self, connection: sqlite3.Connection) -> None:
-        self.db = connection
+    def __init__(self, connection: sqlite3.Connection, folder: Path | None = None) -> None:
+        self.db, self.folder = connection, folder
+        self._marks: Outputs = {}
         self._layout: dict[str, tuple[int, ...]] = {}
         self._in_transaction = False
 
@@ -100,7 +89,7 @@ class Store:
                         f"{folder} has format version {version}, and this collocus reads up "
                         f"to {VERSION}: upgrade collocus"
                     )
-                yield cls(db)
+                yield cls(db, folder)
         except sqlite3.Error as error:
             raise InputError(
                 f"cannot use the study {folder}: {error}. What was committed is kept"
@@ -109,11 +98,13 @@ class Store:
     def upgrade(self) -> None:
         """Brings an older format up to date, before anything is written.
 
-        Version 2 only adds settings, whose absence means what version 1 meant. So the one change is
-        the version itself, which a kill cannot leave half made.
+        Version 2 adds settings, whose absence means what version 1 meant, and keeps a program's
+        paths relative and its files' hashes. It is one transaction, so a kill leaves either.
         """
         if self.db.execute("PRAGMA user_version").fetchone()[0] < VERSION:
-            self.db.execute(f"PRAGMA user_version = {VERSION}")
+            with self.transaction():
+                self.set("program", stored(self.program(), self.folder))
+                self.db.execute(f"PRAGMA user_version = {VERSION}")
 
     @contextmanager
     def transaction(self) -> Iterator[None]:
@@ -127,11 +118,11 @@ class Store:
             with self.db:
                 yield
         finally:
-            self._in_transaction, self._layout = False, {}
+            self._in_transaction, self._layout, self._marks = False, {}, {}
 
     def copy(self) -> Store:
         """A copy in memory, for the caller to close."""
-        copy = Store(sqlite3.connect(":memory:"))
+        copy = Store(sqlite3.connect(":memory:"), self.folder)
         self.db.backup(copy.db)
         copy.db.execute("PRAGMA trusted_schema = OFF")
         return copy
@@ -143,8 +134,9 @@ class Store:
     def set(self, key: str, value: object) -> None:
         self.db.execute("REPLACE INTO settings VALUES (?, ?)", (key, json.dumps(value)))
 
-    def program(self) -> Program | None:
-        return Program.from_json(fields) if (fields := self.get("program")) else None
+    def program(self, *, warn: bool = False) -> Program | None:
+        """As it was last read, with its paths leading from where the study is now."""
+        return loaded(fields, self.folder, warn=warn) if (fields := self.get("program")) else None
 
     def power(self, output: str) -> float | None:
         """The order of an output's power mean. One declared with no name holds for all."""
@@ -201,6 +193,16 @@ class Store:
                 [(node, r, next(seeds)) for r in range(replicates)],
             )
 
+    def restore(self, rule: Rule, places: dict[int, int]) -> None:
+        """Goes back to a rule, given its nodes' positions by id. Later nodes are withdrawn."""
+        self.set_rule(rule, ())
+        later = [node.id for node in self.nodes()[max(places) + 1 :]]
+        self.set("withdrawn", [*self.withdrawn(), *later])
+        self.db.executemany(
+            "UPDATE nodes SET position = ? WHERE id = ?",
+            [(places.get(node), node) for node in (*places, *later)],
+        )
+
     def given(self) -> int:
         """How many of the rule's first nodes the user gave, as forced rows or as old runs."""
         return int(self.get("given") or 0)
@@ -253,12 +255,25 @@ class Store:
                           FROM failures GROUP BY node, replicate) USING (node, replicate)
                WHERE outputs IS NULL AND position IS NOT NULL ORDER BY tries, node, replicate"""
         )
+        return self._runs(rows)
+
+    def _runs(self, rows: Iterable[Any]) -> list[tuple[Run, int]]:
         parsed = cache(lambda x, s: (tuple(json.loads(x)), json.loads(s)))  # Replicates share them.
         labels = self.get("labels") or {}
         return [
             (Run(node, replicate, seed, *parsed(x, s), labels.get(str(node), NO_LABELS)), strikes)
             for node, replicate, seed, x, s, strikes in rows
         ]
+
+    def controls(self, limit: int = CONTROLS) -> list[Run]:
+        """Runs that have worked. The first are those that never failed, and are the study's own."""
+        rows = self.db.execute(
+            """SELECT node, replicate, seed, point, stratum, 0 FROM runs JOIN nodes ON id = node
+               WHERE outputs NOT NULL AND position NOT NULL
+               ORDER BY position < ?, node IN (SELECT node FROM failures), node LIMIT ?""",
+            (self.given(), limit),
+        )
+        return [run for run, _ in self._runs(rows)]
 
     def layout(self) -> dict[str, tuple[int, ...]]:
         """Each output's shape, which the first result fixes. Empty until then."""
@@ -267,21 +282,32 @@ class Store:
         }
         return self._layout
 
-    def flattened(self, outputs: Outputs) -> Floats:
-        """The outputs, checked and in the stored order. The first ones fix that order."""
+    def marks(self) -> Outputs:
+        """The axes and ends of the first result's series, which most runs share."""
+        self._marks = self._marks or {n: np.array(v) for n, v in self.get("marks") or ()}
+        return self._marks
+
+    def _conformed(self, outputs: Outputs, is_table: bool) -> Outputs:
+        """The study's outputs in its order, if the run has them all."""
         known = self.layout()
         is_renamed = len(outputs) == len(known) == 1 and (UNNAMED in outputs) != (UNNAMED in known)
         # A table of runs made elsewhere has to name an output that a model need not.
         if is_renamed and self.get("tabled"):
             outputs = dict(zip(known, outputs.values(), strict=True))
         shapes = {name: value.shape for name, value in outputs.items()}
-        layout = known or shapes
-        if shapes != layout:
-            if not shapes.items() >= layout.items() or self.results() < SETTLING_RUNS:
-                raise OddOutputsError(
-                    f"its outputs have the shapes {shapes}, but the study's have {layout}"
-                )
-            outputs = {name: outputs[name] for name in layout}
+        if not known or shapes == known:
+            return {name: outputs[name] for name in known or outputs}
+        has_all = all(n in shapes and series.fits(shapes[n], known[n], is_table) for n in known)
+        if not has_all or (len(shapes) > len(known) and self.results() < SETTLING_RUNS):
+            raise OddOutputsError(
+                f"its outputs have the shapes {shapes}, but the study's have {known}"
+            )
+        return {name: outputs[name] for name in known}
+
+    def flattened(self, outputs: Outputs) -> Floats:
+        """A run as it is stored, after checks. The first fixes the outputs' names and order."""
+        marks = {name: value for name, value in outputs.items() if series.is_mark(name)}
+        outputs = self._conformed({n: v for n, v in outputs.items() if n not in marks}, bool(marks))
         for name in self._powers.keys() - {UNNAMED, *outputs}:
             raise InputError(
                 f"{name!r} is declared a power mean, but the outputs are {list(outputs)}"
@@ -289,9 +315,19 @@ class Store:
         for name, value in outputs.items():
             if (m := self.power(name)) and value.min() < 0:
                 raise InputError(f"{name} is negative, so it has no power mean of order {m:g}")
+        shapes = {name: value.shape for name, value in outputs.items()}
         if not self._layout:
             self.set("layout", list(shapes.items()))
-        return np.concatenate([outputs[name].ravel() for name in layout])
+            self.set("marks", [(name, value.tolist()) for name, value in marks.items()])
+            return np.concatenate([value.ravel() for value in outputs.values()])
+        usual = self.marks() if marks or shapes != self._layout else {}
+        own = [marks.get(name, value) for name, value in usual.items()]
+        if shapes == self._layout and all(map(np.array_equal, own, usual.values())):
+            return np.concatenate([value.ravel() for value in outputs.values()])
+        return series.packed([*outputs.values(), *own])
+
+    def unflattened(self, values: Floats) -> Outputs:
+        return series.unpacked(values, self.layout(), self.marks())
 
     def _stored(self, node: int, replicate: int) -> bytes | None:
         row = self.db.execute(
@@ -316,24 +352,35 @@ class Store:
         old, values = self._stored(node, replicate), self.flattened(outputs)
         if old is None:
             self.add_values(node, replicate, values)
-        elif not np.allclose(np.frombuffer(old, "<f8"), values, rtol=1e-13, atol=0):
+        elif not series.is_same(np.frombuffer(old, "<f8"), values):
             raise InputError(f"id {node} already has a different result")
         return old is None
 
     def add_failure(
         self, node: int, replicate: int, message: str, strikes: int = 1, token: str | None = None
-    ) -> bool:
-        """True if the failure is new. A ``token`` keeps one that is read twice from counting
-        twice."""
+    ) -> int:
+        """Its row, or 0 if the ``token`` shows that it has been taken before."""
         self._stored(node, replicate)
-        safe = message.encode(errors="replace").decode()
-        return (
-            self.db.execute(
-                "INSERT OR IGNORE INTO failures VALUES (?, ?, ?, ?, ?)",
-                (node, replicate, strikes, safe, token),
-            ).rowcount
-            > 0
+        added = self.db.execute(
+            "INSERT OR IGNORE INTO failures VALUES (?, ?, ?, ?, ?)",
+            (node, replicate, strikes, message.encode(errors="replace").decode(), token),
         )
+        return (added.lastrowid or 0) if added.rowcount else 0
+
+    def blame(self, rows: Iterable[int], strikes: int = 1) -> None:
+        """These failures now count toward replacing their nodes."""
+        self.db.executemany(
+            "UPDATE failures SET strikes = ? WHERE rowid = ?", [(strikes, row) for row in rows]
+        )
+
+    def tries(self, run: Run) -> int:
+        """How often the run has failed, through any fault."""
+        query = "SELECT count(*) FROM failures WHERE node = ? AND replicate = ?"
+        return int(self.db.execute(query, run[:2]).fetchone()[0])
+
+    def discard(self, node: int) -> None:
+        """Forgets a node's results."""
+        self.db.execute("UPDATE runs SET outputs = NULL WHERE node = ?", (node,))
 
     def declare_failed(self, node: int, replicate: int, message: str) -> bool:
         """Takes the user's word that a run cannot be made. True if that is news."""
@@ -341,7 +388,7 @@ class Store:
             return False
         token = f"table {node} {replicate}"
         self.db.execute("DELETE FROM failures WHERE token = ? AND strikes = 0", (token,))
-        return self.add_failure(node, replicate, message, self.get("retries") + 1, token)
+        return bool(self.add_failure(node, replicate, message, self.get("retries") + 1, token))
 
     def pardon(self) -> None:
         """Failures so far no longer count toward replacing their nodes."""
@@ -351,6 +398,9 @@ class Store:
         return self.db.execute(
             "SELECT node, replicate, message FROM failures ORDER BY node, rowid"
         ).fetchall()
+
+    def failure_tokens(self) -> list[str]:
+        return [token for (token,) in self.db.execute("SELECT token FROM failures")]
 
     def last_failure(self, node: int) -> str:
         return [message for number, _, message in self.failures() if number == node][-1]
@@ -374,11 +424,17 @@ class Store:
         """How many of the study's own runs have a result. Only those show that its set-up works."""
         return self.results() - self.outside()
 
+    def aligned(self) -> series.Aligned:
+        """The results of the rule's runs, in its order, with any uneven series lined up."""
+        rows = self.db.execute(
+            "SELECT node, outputs FROM runs JOIN nodes ON id = node "
+            "WHERE position NOT NULL AND outputs NOT NULL ORDER BY position, replicate"
+        ).fetchall()
+        flat = [np.frombuffer(blob, "<f8") for _, blob in rows]
+        return series.aligned(
+            flat, [node for node, _ in rows], self.layout(), self.marks(), self.get("accept_short")
+        )
+
     def outputs(self) -> Floats:
         """(nodes, replicates, values), in the rule's order. Every run must have its result."""
-        rows = self.db.execute(
-            "SELECT outputs FROM runs JOIN nodes ON id = node WHERE position IS NOT NULL "
-            "ORDER BY position, replicate"
-        )
-        values = np.array([np.frombuffer(blob, "<f8") for (blob,) in rows])
-        return values.reshape(-1, self.get("replicates"), values.shape[1])
+        return self.aligned().by_node(self.get("replicates"))

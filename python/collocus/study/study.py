@@ -5,8 +5,7 @@ from __future__ import annotations
 import warnings
 from collections.abc import Iterator, Mapping, Sequence
 from concurrent.futures import Executor
-from contextlib import contextmanager
-from dataclasses import dataclass
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -16,40 +15,30 @@ from collocus.errors import InputError, RunError, UnsupportedWarning
 from collocus.goals import Goal, Goals, Mean, PowerMean, as_goals
 from collocus.rules import Estimate
 from collocus.rules.outputs import Layout, Limits
-from collocus.study import pending
-from collocus.study.creating import Planner, new_store, settings_for
-from collocus.study.driver import Runner, adopt_program, replace_failed, run_all
-from collocus.study.failures import clustering
-from collocus.study.folder import check_empty
+from collocus.study.creating import Planner, checked_wait, new_store, settings_for
+from collocus.study.disk import pending
+from collocus.study.disk.folder import check_empty
+from collocus.study.external.launch import Launch
+from collocus.study.external.processes import children
+from collocus.study.external.program import Program
 from collocus.study.goals import limits_setting, store_goals, stored_goals
-from collocus.study.launch import Launch, children
-from collocus.study.program import Program
-from collocus.study.results import add_given
+from collocus.study.results import add_given, finished_rows
 from collocus.study.reuse import cheap as beside
 from collocus.study.reuse.given import take_given
 from collocus.study.reuse.outside import take_late_results
 from collocus.study.reuse.reusing import Reusing, Simulator, cheap_store
 from collocus.study.rounds import Rounds, Watch, add_round, plan_rounds
+from collocus.study.running.adoption import adopt_program, program_now
+from collocus.study.running.dispatch import Runner
+from collocus.study.running.driver import replace_failed, run_all
+from collocus.study.running.trial import Trial, make_trial
 from collocus.study.runs import Call
+from collocus.study.status import Status, status_of
 from collocus.study.steering import Tolerance, workers_of
 from collocus.study.store import Store
 
 if TYPE_CHECKING:
     import pandas as pd
-
-
-@dataclass(frozen=True)
-class Status:
-    nodes: int
-    finished: int
-    """Runs with a result."""
-    pending: tuple[int, ...]
-    """The ids of the rule's nodes that lack a result."""
-    replaced: tuple[int, ...]
-
-    def __str__(self) -> str:
-        done = f"{self.nodes - len(self.pending)} of {self.nodes} nodes finished"
-        return f"{done}, {len(self.pending)} pending, {len(self.replaced)} replaced after failing"
 
 
 class Study(Reusing):
@@ -78,6 +67,7 @@ class Study(Reusing):
         retries: int = 1,
         powers: Mapping[str, float] | float | None = None,
         limits: Limits = None,
+        wait: float | None = None,
         old_runs: object = None,
         cheap: Simulator = None,
         cheap_runs: int | None = None,
@@ -96,6 +86,7 @@ class Study(Reusing):
             retries: How often a failed run is tried again before its node is replaced.
             powers: For outputs that are power means, such as fatigue loads, their orders by name.
             limits: Values that the outputs cannot pass, as for ``Rule.estimate``.
+            wait: As for ``set_wait``.
             old_runs: Runs made elsewhere, whose gaps the ``k`` new ones fill: a file, a DataFrame,
                 or a tuple of the arguments of ``add_runs``.
             cheap: A cheaper model with the same outputs, as for ``use_cheap``.
@@ -109,7 +100,7 @@ class Study(Reusing):
             InputError: The folder is in use, or an argument is at fault. Nothing is stored then.
         """
         folder = None if path is None else Path(path).absolute()
-        settings = settings_for(program, replicates, retries, powers, limits)
+        settings = settings_for(program, replicates, retries, powers, limits, wait)
         if folder is not None:
             check_empty(folder)
         has_cheap = any(given is not None for given in (cheap, cheap_runs, cheap_cost))
@@ -139,11 +130,9 @@ class Study(Reusing):
             return study
 
     def status(self) -> Status:
+        """How many runs are finished, and which nodes are pending or were replaced."""
         with self.reading() as store:
-            nodes, waiting = store.nodes(), sorted({run.node for run, _ in store.unfinished()})
-            active = sum(node.position is not None for node in nodes)
-            gone = {node.id for node in nodes if node.position is None} - set(store.withdrawn())
-            return Status(active, store.results(), tuple(waiting), tuple(sorted(gone)))
+            return status_of(store)
 
     def pending(self) -> pd.DataFrame:
         """The runs that have no result: id, weight, the inputs, replicate and seed."""
@@ -152,6 +141,13 @@ class Study(Reusing):
         with self.reading() as store:
             return pd.DataFrame(pending.table(store, store.rule()))
 
+    def results(self) -> pd.DataFrame:
+        """The finished runs: id, replicate, the inputs and each output. A series fills one cell."""
+        import pandas as pd
+
+        with self.reading() as store:
+            return pd.DataFrame(finished_rows(store))
+
     def _runner(self, store: Store, model: Simulator) -> Runner:
         if model is not None and not isinstance(model, Program):
             if store.get("program") is not None:
@@ -159,11 +155,54 @@ class Study(Reusing):
                     "this study runs a program, whose results a function would be mixed with"
                 )
             return Call.of(model, store.rule().names)
-        if self.folder is None or (program := adopt_program(store, model)) is None:
+        program = adopt_program(store, self._program_now(store, model))
+        assert self.folder is not None
+        return Launch(program, store.rule().names, self.folder)
+
+    def _program_now(self, store: Store, given: Program | None) -> Program:
+        if self.folder is None or (program := program_now(store, given)) is None:
             raise InputError(
                 "there is nothing to run: give a model, or a command to a study in a folder"
             )
-        return Launch(program, store.rule().names, self.folder)
+        return program
+
+    def trial(
+        self, program: Program | None = None, *, node: int | None = None, dry: bool = False
+    ) -> Trial:
+        """Makes one run of the program under ``trials/``, and stores nothing.
+
+        Args:
+            program: By default the stored one, with its files as they are now.
+            node: The id whose inputs to use. By default, the first that is pending.
+            dry: Only fill the run's folder, for a solver that cannot run on this machine.
+
+        Returns:
+            The filled lines, the commands, and what was read or why the run failed.
+
+        Raises:
+            InputError: A file or the solver is missing, or a placeholder names no input.
+        """
+        with self.reading() as store:
+            return make_trial(store, self._program_now(store, program), node, dry)
+
+    def accept_changes(self, program: Program | None = None) -> None:
+        """Declares that the program's files as they are now, or ``program``, give the same results.
+
+        Raises:
+            InputError: A file is missing, or the study has no program.
+        """
+        with self.writing() as store:
+            adopt_program(store, self._program_now(store, program), same_results=True)
+
+    def accept_short_runs(self) -> None:
+        """Declares that a series which ends early is whole, as when a solver converges."""
+        with self.writing() as store, store.db:
+            store.set("accept_short", True)
+
+    def set_wait(self, seconds: float) -> None:
+        """Stores how long to keep trying while the solver fails on runs that worked before."""
+        with self.writing() as store, store.db:
+            store.set("wait", checked_wait(seconds))
 
     def run(
         self,
@@ -218,6 +257,9 @@ class Study(Reusing):
         try:
             with beside.dropped_if_unlike(store):
                 yield runner
+        except RunError as error:
+            error.study = self
+            raise
         finally:
             if isinstance(runner, Launch):
                 children.end_all(runner.driver)
@@ -225,7 +267,7 @@ class Study(Reusing):
     def _rounds(self, store: Store, runner: Runner, executor: Executor | None) -> Rounds:
         def run() -> None:
             self._run_cheap(store, executor)
-            run_all(store, self.samples_of(store), runner, executor, self.folder)
+            run_all(store, self.samples_of(store), runner, executor)
             if len(store.nodes()) > len(store.rule()):  # Some may have been replaced just now.
                 self._run_cheap(store, executor)
 
@@ -249,8 +291,12 @@ class Study(Reusing):
             InputError: A result is unusable or contradicts a stored one. None is taken then.
         """
         with self._changing(take_jobs=False) as store:
-            new = self._take_jobs(store)
-            adopt_program(store, None)
+            new = from_jobs = self._take_jobs(store)
+            program = None
+            with suppress(InputError):  # Collecting needs none of its files; running does.
+                program = program_now(store, None)
+            if program is not None:
+                adopt_program(store, program)
             samples = self.samples_of(store)
             if isinstance(results, Mapping):
                 with store.transaction():
@@ -258,7 +304,8 @@ class Study(Reusing):
             elif results is not None:
                 new += take_given(store, samples, results, skip=skip, use_ids=True)
             take_late_results(store, samples)
-            if replace_failed(store, samples) == [] and store.unfinished():
+            is_stuck = replace_failed(store, samples) == [] and store.unfinished()
+            if is_stuck or (from_jobs and not store.results()):
                 raise RunError(
                     "every run so far has failed, so no node was replaced. The last:\n"
                     f"{store.failures()[-1][2]}"
@@ -339,12 +386,16 @@ class Study(Reusing):
     def estimate(self, *, warn: bool = True) -> Estimate:
         """The estimate from every node. With named outputs, ``estimate["name"]`` gives one.
 
-        Its ``notes`` tell of replaced nodes. If failures cluster, it also warns.
+        Its ``notes`` tell of replaced nodes. It also warns if failures cluster, which widens
+        every answer, or if an output is left out because its series cannot be lined up.
         """
         with self.reading() as store:
             estimate = self._estimate(store)
-        if warn and (warning := clustering(estimate.rule)):
-            warnings.warn(warning, UnsupportedWarning, stacklevel=2)
+            is_whole = set(store.layout()) == set(estimate.by_output())
+        if warn and estimate.failing is not None:
+            warnings.warn(str(estimate.failing), UnsupportedWarning, stacklevel=2)
+        if warn and not is_whole:
+            warnings.warn(" ".join(estimate.notes), UnsupportedWarning, stacklevel=2)
         return estimate
 
     @property

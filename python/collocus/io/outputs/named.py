@@ -123,7 +123,10 @@ def last_of_all(text: Text) -> dict[str, Pair]:
     found = []
     for name in names:
         pair = _last_pairs((line for line in lines if name in line), [name]).get(name)
-        if pair is not None:
+        # After a colon, words are chatter, as in "INFO: 4 threads" and then "INFO: finished".
+        if pair is not None and (
+            pair.mark == "=" or re.search(r"(?i)[\d*]|nan|^\W?inf", pair.text)
+        ):
             found.append(pair)
     place = {line: -i for i, line in reversed(list(enumerate(lines)))}
     return {p.name: p for p in sorted(found, key=lambda p: (place[p.line], p.line.find(p.name)))}

@@ -9,7 +9,7 @@ from collocus.errors import InputError
 
 _STATED = re.compile(
     r"(?P<name>[^=]+)=\s*(?:(?P<reduction>first|last|mean|max|min):)?"
-    r"(?:(?P<kind>column|json|pattern):)?(?P<where>.+?)(?:(?<!\\)@(?P<file>[\w./*+-]+))?",
+    r"(?:(?P<kind>name|column|json|pattern):)?(?P<where>.+?)(?:(?<!\\)@(?P<file>[\w./*+-]+))?",
     re.DOTALL,
 )
 
@@ -21,7 +21,8 @@ class Place:
     Attributes:
         name: What the study calls it.
         where: Its name in the file, or its column, JSON path or regular expression.
-        kind: ``column``, ``json`` or ``pattern``. With None, the file's content decides.
+        kind: ``column``, ``json`` or ``pattern``. With None, which is written ``name`` or
+            left out, the file's content decides.
         reduction: ``first``, ``last``, ``mean``, ``max`` or ``min``, if it has one.
         file: The file that holds it, if that is not the program's result.
     """
@@ -38,7 +39,8 @@ class Place:
         found = _STATED.fullmatch(text)
         if not found or not (found["reduction"] or found["kind"] or found["file"]):
             return cls(text.strip(), text.strip())
-        place = cls(found["name"].strip(), *found.group("where", "kind", "reduction", "file"))
+        kind = None if found["kind"] == "name" else found["kind"]
+        place = cls(found["name"].strip(), found["where"], kind, *found.group("reduction", "file"))
         if place.kind == "pattern":
             try:
                 groups = re.compile(place.where).groups
@@ -50,7 +52,3 @@ class Place:
                     "( ), and write the others as (?: )"
                 )
         return place
-
-    @property
-    def is_plain(self) -> bool:
-        return self.kind is None and self.reduction is None

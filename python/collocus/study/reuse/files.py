@@ -54,7 +54,7 @@ def _output_columns(
 ) -> dict[str, Column]:
     """The study's outputs, or with none known yet, every other column of measurements."""
     program = store.program()
-    names = [*store.layout()] or wanted or (program.outputs if program else ())
+    names = [*store.layout()] or wanted or (program.output_names if program else ())
     by_name = {column.name.casefold(): column for column in table.columns}
     if names and all(name.casefold() in by_name for name in names):
         return {name: by_name[name.casefold()] for name in names}

@@ -19,6 +19,7 @@ from collocus.rules.samples import SampleSet
 from collocus.study.goals import check_first_result, stored_limits
 from collocus.study.rounds import fill_gaps, is_unbegun, restart, strata_of
 from collocus.study.runs import NotFiniteError, Outputs, as_outputs
+from collocus.study.series import is_mark, is_same
 from collocus.study.store import Store
 
 _DIGITS = 9  # Of an input's range, within which two points are one. Text keeps more than these.
@@ -96,7 +97,7 @@ def _flattened(store: Store, runs: OldRuns) -> list[Floats]:
     for place, outputs in zip(runs.places, runs.results, strict=True):
         known = store.layout()
         if known and known.keys() <= outputs.keys():
-            outputs = {name: outputs[name] for name in known}
+            outputs = {n: v for n, v in outputs.items() if n in known or is_mark(n)}
         try:
             flat.append(store.flattened(outputs))
         except InputError as error:
@@ -104,6 +105,8 @@ def _flattened(store: Store, runs: OldRuns) -> list[Floats]:
         if limits is None:
             check_first_result(store)
             limits = Layout.of_named(store.layout()).limits(stored_limits(store))
+        if np.isnan(flat[-1][0]):  # Its series have another length. The fit checks their limits.
+            continue
         if (beyond := (flat[-1] < limits[:, 0]) | (flat[-1] > limits[:, 1])).any():
             raise InputError(f"{place}: {flat[-1][beyond.argmax()]:g} is outside its limits")
     return flat
@@ -130,7 +133,7 @@ def _news(
     news, is_noisy, replicates = {}, store.rule().noise > 0, store.get("replicates")
     for i, (key, values) in enumerate(zip(keys, _flattened(store, runs), strict=True)):
         known = ledger.known[key]
-        if any(np.allclose(old, values, rtol=1e-13, atol=0) for _, old in known):
+        if any(is_same(old, values) for _, old in known):
             continue
         if is_noisy or len(known) < replicates:
             news[i] = values
@@ -206,7 +209,7 @@ def take_late_results(store: Store, samples: Floats) -> None:
     runs = OldRuns(
         as_floats(points, "points"),
         source.stratum_numbers(labels if source.stratum_names else ()),
-        by_name((values for _, values in late), store.layout()),
+        [store.unflattened(values) for _, values in late],
         [f"id {node}" for node, _ in late],
     )
     take_runs(store, samples, runs, own=True)

@@ -13,16 +13,16 @@ from typing import Any, Self, TypeAlias, cast
 from collocus.errors import InputError, RunError
 from collocus.rules import Estimate, Rule
 from collocus.rules.elsewhere import other_table
-from collocus.study import detached
 from collocus.study.creating import drawn, settings_for, store_with
-from collocus.study.driver import Runner
+from collocus.study.disk import inbox
+from collocus.study.external.program import Program
 from collocus.study.goals import CheapOutputsError
 from collocus.study.handle import Handle
-from collocus.study.program import Program
 from collocus.study.reuse import cheap as beside
 from collocus.study.reuse.given import take_given
 from collocus.study.reuse.moving import check_move
 from collocus.study.reuse.outside import take_late_results
+from collocus.study.running.dispatch import Runner
 from collocus.study.runs import Call
 from collocus.study.steering import workers_of
 from collocus.study.store import Store
@@ -35,7 +35,7 @@ def cheap_store(dear: Store, rule: Rule, model: Simulator) -> tuple[Store, Rule]
     program = model if isinstance(model, Program) else None
     if model is not None and program is None:
         Call.of(model, rule.names)  # type: ignore[arg-type]
-    settings = settings_for(program, retries=dear.get("retries"))
+    settings = settings_for(program, retries=dear.get("retries"), wait=dear.get("wait"))
     first = beside.first_rule(rule, seed := dear.get("seed"))
     return store_with(settings | {"seed": seed, "is_cheap": True}, first), first
 
@@ -71,7 +71,7 @@ class Reusing(Handle, ABC):
                 beside.keep_up(store, self.samples_of(store), cheap)
 
     def _take_jobs(self, store: Store) -> int:
-        new = 0 if self.folder is None else detached.collect_inbox(store, self.folder)
+        new = 0 if self.folder is None else inbox.collect_inbox(store, self.folder)
         take_late_results(store, self.samples_of(store))
         return new
 

@@ -103,10 +103,9 @@ def test_an_earlier_value_never_stands_in_for_the_last(tmp_path, last, wanted):
         read_outputs(tmp_path / "out.log", wanted)
 
 
-def test_a_named_value_and_a_bare_last_line_must_agree(tmp_path):
+def test_a_named_value_comes_before_a_bare_last_line(tmp_path):
     (tmp_path / "out.log").write_text("load = 1.58\n0\n")
-    with pytest.raises(co.InputError, match=r"could be 1\.58, as named, or 0"):
-        read_outputs(tmp_path / "out.log", ["load"])
+    assert read_outputs(tmp_path / "out.log", ["load"]) == {"load": 1.58}
 
 
 @pytest.mark.parametrize(

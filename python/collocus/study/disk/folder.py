@@ -2,7 +2,10 @@
 
 from __future__ import annotations
 
+import sqlite3
+import tempfile
 from collections.abc import Callable
+from contextlib import closing
 from pathlib import Path
 
 import numpy as np
@@ -11,8 +14,10 @@ from collocus._types import Floats, read_only
 from collocus.errors import InputError
 from collocus.io.files import reading, replacing
 from collocus.rules import Rule
-from collocus.study import detached, pending
-from collocus.study.store import DATABASE, LOCK, Store, exclusive
+from collocus.study.disk import inbox, pending
+from collocus.study.external.anchoring import at_study, stored
+from collocus.study.lock import LOCK, exclusive
+from collocus.study.store import DATABASE, Store
 
 
 def check_empty(folder: Path) -> None:
@@ -30,7 +35,7 @@ def check_empty(folder: Path) -> None:
 def publish(store: Store, folder: Path) -> None:
     """Rewrites the files that say what is left to run."""
     rule = store.rule()
-    detached.write_jobs(store, rule.names, folder)
+    inbox.write_jobs(store, rule.names, folder)
     pending.write(store, rule, folder)
 
 
@@ -44,9 +49,23 @@ def write_folder(folder: Path, memory: Store, rule: Rule, first: Callable[[], ob
         check_empty(folder)
         write_samples(folder, 0, rule.source.values)
         first()
+        if (program := memory.program()) is not None:
+            with memory.db:
+                memory.set("program", stored(at_study(program, folder), folder))
         publish(memory, folder)
-        with replacing(folder / DATABASE) as file:  # Last, so a study is whole or absent.
-            file.write(memory.db.serialize())
+        _write_database(folder, memory)  # Last, so a study is whole or absent.
+
+
+def _write_database(folder: Path, memory: Store) -> None:
+    """By a backup, since the SQLite of RHEL 8 and 9 cannot ``serialize``."""
+    with tempfile.TemporaryDirectory() as scratch, replacing(folder / DATABASE) as file:
+        try:
+            with closing(sqlite3.connect(Path(scratch, DATABASE))) as copy:
+                copy.executescript("PRAGMA journal_mode = OFF; PRAGMA synchronous = OFF")
+                memory.db.backup(copy)
+        except sqlite3.Error as error:
+            raise InputError(f"cannot write to {scratch}: {error}") from None
+        file.write(Path(scratch, DATABASE).read_bytes())
 
 
 def samples_file(moves: int) -> str:

@@ -18,6 +18,7 @@ import numpy as np
 
 from collocus.errors import RunError
 from collocus.study.runs import Outputs, Run
+from collocus.study.series import is_mark
 from collocus.study.store import Store
 
 SPOOL = "results.spool"
@@ -67,7 +68,8 @@ class Spool:
         self.file: BinaryIO | None = None
 
     def add(self, run: Run, outputs: Outputs) -> None:
-        if time.monotonic() >= self.due or outputs.keys() != self.store.layout().keys():
+        names = {name for name in outputs if not is_mark(name)}
+        if time.monotonic() >= self.due or names != self.store.layout().keys():
             self.commit()
             with self.store.db:
                 self.store.add_result(run.node, run.replicate, outputs)

@@ -110,7 +110,7 @@ def test_a_failing_node_is_retried_and_then_replaced(study, failure):
     study.run(faulty)
     assert sorted(calls.values()) == [1] * 29 + [2, 2]
     assert_array_equal(np.flatnonzero((study.rule.nodes != before).any(axis=1)), [7])
-    assert study.estimate().notes == ("1 node(s) failed and were replaced.",)
+    assert study.estimate().notes == ("1 node failed and was replaced.",)
     assert study.estimate().mean == pytest.approx(TRUTH, rel=1e-3)
 
 

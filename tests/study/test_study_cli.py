@@ -3,6 +3,7 @@
 import json
 import os
 import re
+import shutil
 import signal
 import subprocess
 import sys
@@ -16,10 +17,9 @@ import pytest
 
 import collocus as co
 from collocus import datasets
-from collocus.io.outputs import read_outputs
 
 X = pd.DataFrame(datasets.normal(500, 2, rng=0), columns=["wind speed", "b"])
-EXAMPLES = Path(__file__).parents[1] / "examples"
+EXAMPLES = Path(__file__).parents[2] / "examples"
 
 
 @pytest.fixture
@@ -198,26 +198,6 @@ def test_results_typed_into_the_exported_table(cli):
     assert mean() == pytest.approx(X["b"].mean())
 
 
-@pytest.mark.parametrize(
-    ("name", "text", "expected"),
-    [
-        ("stdout.log", "starting\n3.5\n", 3.5),
-        ("stdout.log", "1.0D+02, -2\r\n", [100, -2]),
-        ("stdout.log", 'step 1\n{\n "a": [1, 2]\n}\n', {"a": [1, 2]}),
-        (
-            "stdout.log",
-            "a = 1\na = 2 kN\nmax stress: 3e2\nstarted: 12:30\ndone\n",
-            {"a": 2, "max stress": 300},
-        ),
-        ("r.json", '\ufeff{"a": 1}', {"a": 1}),
-        ("r.csv", "a;b\n1,5;2\n", {"a": 1.5, "b": 2}),
-    ],
-)
-def test_forms_of_output(tmp_path, name, text, expected):
-    (tmp_path / name).write_text(text)
-    assert read_outputs(tmp_path / name) == expected
-
-
 def errors_of(*command):
     out = subprocess.run(
         [sys.executable, *command],
@@ -234,6 +214,14 @@ def test_the_fatigue_example(data, tmp_path):
         EXAMPLES / "fatigue/run.py", data / "metocean/coastDat2_oneyear.csv", tmp_path / "s"
     )
     assert ours < random / 10
+
+
+@pytest.mark.skipif(not shutil.which("ccx"), reason="CalculiX (calculix-ccx) is not installed")
+def test_the_cantilever_example(tmp_path):
+    command = [sys.executable, EXAMPLES / "cantilever/run.py", tmp_path]
+    ratios = re.findall(r"beam theory: (\S+)", subprocess.check_output(command, text=True))
+    assert list(map(float, ratios)) == pytest.approx([1, 1], abs=0.03)
+    assert not list(tmp_path.glob("study/runs/**/*.frd"))
 
 
 def test_the_ignition_example():

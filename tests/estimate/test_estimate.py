@@ -54,7 +54,12 @@ def test_every_run_of_a_large_rule_counts():
 
 def test_constant_linear_exact_and_single_runs():
     constant = RULE.estimate(np.full(60, 0.1))
-    assert (constant.mean, constant.std, constant.error, constant.table_error) == (0.1, 0, np.inf, 0)
+    assert (constant.mean, constant.std, constant.error, constant.table_error) == (
+        0.1,
+        0,
+        np.inf,
+        0,
+    )
     assert (constant.of("q99").value, constant.predict(X[0])) == (0.1, 0.1)
     assert_array_equal(constant.importance(), 0)
     linear = RULE.estimate(RULE.nodes @ [1, 2, 3])

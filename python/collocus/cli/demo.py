@@ -16,6 +16,7 @@ from collocus.study import Study
 
 ROWS = 100_000
 NAMES = ["wind speed (m/s)", "wave height (m)", "wave period (s)"]
+GOALS = ["mean(moment)", "q99(moment)"]
 
 
 def sea_states(rows: int, seed: int) -> Floats:
@@ -34,6 +35,10 @@ def bending_moment(states: Floats) -> Floats:
     return np.asarray(np.hypot(0.05 * wind**2, 4 * height * resonance))
 
 
+def _top(y: Floats, weights: Floats) -> float:
+    return float(np.quantile(y, 0.99, weights=weights, method="inverted_cdf"))
+
+
 def demo(
     k: Annotated[int, Option("-k", "--runs", min=1, help="The number of runs.")] = 50,
     output: Annotated[Path, Option("--output", "-o", help="The report.")] = Path(
@@ -41,26 +46,29 @@ def demo(
     ),
     seed: shared.Seed = 0,
 ) -> None:
-    """Estimate a load from a few runs on a generated table, beside the true value."""
+    """Estimate a load from a few steered runs on a generated table, beside the true value."""
     import pandas as pd
 
     check_output(output)
     table = sea_states(ROWS, seed)
     truth = bending_moment(table)
     print(f"A generated table: {ROWS:,} sea states (wind speed, wave height, wave period).")
-    print("A toy simulator: the bending moment of an offshore tower, in MN m.\n")
-    print(f"{'':24}{'runs':>8}{'mean':>11}{'std':>11}{'error of the mean':>20}")
-    print(f"{'true value (all rows)':24}{ROWS:8}{truth.mean():11.5f}{truth.std():11.5f}")
+    print("A toy simulator: the bending moment of an offshore tower, in MN m.")
+    print("Two goals: its mean and its 99% quantile. Each round of runs learns from the last.\n")
     study = Study.create(None, pd.DataFrame(table, columns=NAMES), k, rng=seed)
-    study.run(lambda state: {"bending moment (MN m)": bending_moment(state)})
-    methods = {"clustering (PCA)": "pca", "random rows": "random"}
-    rules = {"estimate": study.rule} | {
-        label: build_rule(table, k, method=m, rng=seed) for label, m in methods.items()
-    }
-    for label, rule in rules.items():
+    study.run(lambda state: {"moment": bending_moment(state)}, goal=GOALS, watch=print)
+    estimate, true_values = study.estimate(), (truth.mean(), _top(truth, np.ones(ROWS)))
+
+    def show(label: str, runs: int, mean: float, top: float) -> None:
+        misses = (abs(x / true - 1) for x, true in zip((mean, top), true_values, strict=True))
+        print(f"{label:24}{runs:8}{mean:11.5f}{top:11.4f}", *(f"{miss:14.4%}" for miss in misses))
+
+    print(f"\n{'':24}{'runs':>8}{'mean':>11}{'q99':>11}{'error: mean':>15}{'error: q99':>15}")
+    show("true value (all rows)", ROWS, *true_values)
+    show("estimate", len(estimate.rule), *(float(estimate.of(goal).value) for goal in GOALS))
+    for label, method in {"clustering (PCA)": "pca", "random rows": "random"}.items():
+        rule = build_rule(table, k, method=method, rng=seed)
         y = bending_moment(rule.nodes)
-        error = abs(rule.mean(y) / truth.mean() - 1)
-        print(f"{label:24}{len(rule):8}{rule.mean(y):11.5f}{rule.std(y):11.5f}{error:20.4%}")
-    print(f"\nFrom the runs alone: {study.estimate()['bending moment (MN m)'].answer}")
-    study.report(output)
-    print(f"The report is {output}")
+        show(label, len(rule), float(rule.mean(y)), _top(y, rule.weights))
+    study.report(output, title="The bending moment of an offshore tower", units={"moment": "MN m"})
+    print(f"\nThe report is {output}")

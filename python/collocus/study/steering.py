@@ -112,8 +112,9 @@ def runs_needed(history: Sequence[tuple[int, float]]) -> float:
     if not 1 < excess < math.inf:
         return k if excess <= 1 else math.inf
     recent = np.log([(n, e) for n, e in history if 0 < e < math.inf and 3 * n >= k])
-    # Noise falls as the root of the runs, and other errors seldom faster than their cube.
-    slope = np.polyfit(recent[:, 0], recent[:, 1], 1)[0] if len(recent) > 2 else -1.5
+    # Noise falls as the root of the runs, and other errors seldom faster than their cube. Until
+    # three rounds show the rate, the fastest is assumed, lest a budget be called short too soon.
+    slope = np.polyfit(recent[:, 0], recent[:, 1], 1)[0] if len(recent) > 2 else -3
     rate = np.clip(-slope, 0.5, 3)
     return float(k * min(excess, 1e100) ** (1 / rate))
 
@@ -149,5 +150,8 @@ class Round:
         return f"About {more:,.0f} more runs may meet the tolerance{short}."
 
     def __str__(self) -> str:
-        answers = "; ".join(f"{name} = {answer}" for name, answer in self.answers.items())
+        answers = "; ".join(
+            f"P({name}) = {answer}" if {"<", ">"} & set(name) else f"{name} = {answer}"
+            for name, answer in self.answers.items()
+        )
         return f"After {self.nodes} runs: {answers}. {self.outlook}".strip()

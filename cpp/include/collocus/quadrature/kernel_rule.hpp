@@ -9,6 +9,7 @@
 #include <collocus/data/levels.hpp>
 #include <collocus/data/strata.hpp>
 #include <collocus/quadrature/greedy.hpp>
+#include <limits>
 #include <vector>
 
 namespace collocus {
@@ -164,8 +165,8 @@ inline Rule least_discrepancy(const Population& population, const Matrix& paid,
 }
 
 /// The same, but a rare level of an input gets enough runs to show how the output varies there.
-/// That is done only where a fifth of the budget pays for every such level, and all the weights
-/// stay positive. Where runs have failed it is not, since the level may be the cause.
+/// That is done only where a fifth of the budget pays for every such level, and linear outputs stay
+/// exact. Where runs have failed it is not, since the level may be the cause.
 inline Rule grow(const Population& population, const Matrix& paid, const Matrix& failed,
                  Index budget, const KernelOptions& options) {
   Rule free = least_discrepancy(population, paid, failed, budget, options);
@@ -186,9 +187,12 @@ inline Rule grow(const Population& population, const Matrix& paid, const Matrix&
   if (rows.empty()) return free;
   Rule rule = least_discrepancy(population, kept, failed, budget - length(rows), options);
   rule.rows.segment(paid.rows(), length(rows)) = to_labels(rows);
-  const bool is_sound = rule.weights.size() == free.weights.size() &&
-                        (free.missed_means || !rule.missed_means) &&
-                        rule.weights.segment(paid.rows(), length(rows)).minCoeff() > 0;
+  // The sum may have no use for such a run, which then only informs the surrogate. The least weight
+  // that the sum's rounding hides keeps a new rule's weights all positive.
+  auto reserved = rule.weights.segment(paid.rows(), length(rows));
+  reserved = reserved.cwiseMax(std::numeric_limits<double>::epsilon());
+  const bool is_sound =
+      rule.weights.size() == free.weights.size() && (free.missed_means || !rule.missed_means);
   return is_sound ? rule : free;
 }
 

@@ -120,7 +120,13 @@ def test(thorough: bool) -> None:
     run(BIN / "ctest", "--test-dir", "build/cpp", "--output-on-failure")
     if thorough:
         embed()
-    run(BIN / "pytest", "-q")
+    run(
+        BIN / "pytest",
+        "-q",
+        f"--numprocesses={min(CORES, 4)}",
+        "--dist=worksteal",
+        "--durations=10",
+    )
 
 
 def files(pattern: str, *folders: str) -> list[Path]:

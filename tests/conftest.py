@@ -37,6 +37,8 @@ def cli(capsys, tmp_path, monkeypatch):
 
 
 def pytest_sessionfinish(session):
+    if hasattr(session.config, "workerinput"):  # The main process sees every worker's skips.
+        return
     skipped = session.config.pluginmanager.get_plugin("terminalreporter").stats.get("skipped", [])
     # Programs that pip cannot install may be absent. The summary lists those skips.
     unexpected = [s for s in skipped if not re.search("CalculiX|Chromium", str(s.longrepr))]

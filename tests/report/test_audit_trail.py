@@ -106,3 +106,22 @@ def test_time_stamps_of_every_form(tmp_path, suffix):
         (frame.to_csv if suffix == ".csv" else frame.to_parquet)(path, index=False)
         heading, texts = select_inputs(read_table(path), Choices(columns=["u"])).account.stamps()
         assert (heading, texts[1]) == expected
+
+
+def test_a_solver_s_table_gives_the_axis_and_the_units(cli):
+    rows = r"for t in 0 2 4; do echo $t $((t * $1)); done"
+    Path("solver.sh").write_text(f"(echo Time Speed; echo '(s) (rpm)'; {rows}) > case.out")
+    pd.DataFrame({"u": [3, 9, 4, 6, 8]}).to_csv("u.csv", index=False)
+    options = "--command", "sh solver.sh {{u}}", "--result", "case.out", "--outputs", "Speed"
+    assert cli("init", "s", "u.csv", "-k", 5, *options)[0] == cli("run", "s")[0] == 0
+    found, _, out = reported(cli)
+    assert out.startswith("The mean of Speed, at Time = 4 s, where it peaks, is 24 rpm")
+    assert found["outputs"]["Speed"]["series"]["at"] == [0, 2, 4]
+
+
+def test_series_that_cannot_be_lined_up_get_a_page(tmp_path):
+    study = co.Study.create(None, SPEEDS, 6)
+    study.run(lambda x: {"top": 1.0, "trace": np.ones(3 if x[0] > 10 else 5)})
+    found = study.report(tmp_path / "r.html", goal="max(trace)")
+    assert "trace is left out: it has from 3 to 5 values" in found["obstacle"]
+    assert found["obstacle"] in (tmp_path / "r.html").read_text("utf-8")

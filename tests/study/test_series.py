@@ -39,7 +39,7 @@ def test_a_table_in_a_log_is_read_by_name(run):
     assert_allclose(study.estimate()["Speed"].mean, SPEEDS.mean() * np.arange(11), atol=0.05)
     assert_allclose(study.estimate()["Time"].mean, np.arange(11))
     with study.reading() as store:
-        assert store.get("output_units") == {"Speed": "(rpm)", "Time": "(s)"}
+        assert store.get("output_units").items() >= {"Speed": "(rpm)", "Time": "(s)"}.items()
 
 
 @pytest.mark.parametrize("outputs", ["Speed,Time", "Speed"])

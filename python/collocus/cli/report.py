@@ -78,7 +78,7 @@ def report(
         lines = [answer["sentence"] for answer in figures["answers"] if "outlook" in answer]
         if waiting := figures["pending"]:
             lines = [f"Unfinished: {len(waiting)} of {len(figures['nodes'])} runs are missing."]
-        lines += figures["notes"]
+        lines += filter(None, [figures["obstacle"], *figures["notes"]])
     else:
         from collocus.report.feasible import feasible_set
 

@@ -211,9 +211,11 @@ def series(
     axis, ax = along.axes_of(parts).get(name), canvas.axes(ax)
     if asked is not None:
         found = part.of(asked) if asked.output is None else estimate.of(asked)
-        at = np.arange(len(part.columns)) if axis is None else parts[axis].outputs[0]
-        charts.along(ax, at.tolist(), flat(found), labels.along(name, axis), str(asked))
+        at = np.arange(len(part.columns)) if axis is None else axis.values
+        charts.along(
+            ax, at.tolist(), flat(found), labels.along(name, axis and axis.name), str(asked)
+        )
         return ax
-    data = along.bands(part, None if axis is None else (axis, parts[axis]))
-    charts.series(ax, data, labels.along(name, axis), labels.axis(name), _word(part))
+    data = along.bands(part, axis)
+    charts.series(ax, data, labels.along(name, axis and axis.name), labels.axis(name), _word(part))
     return ax

@@ -124,9 +124,8 @@ def details(outputs: Outputs, name: str, known: Data, questions: Sequence[Questi
     figures = _of_one_value(outputs.subject(name, index), mean, asked, outputs.labels.unit(name))
     if not part.shape:
         return figures
-    axis = outputs.axes.get(name)
     return {
-        "series": series.bands(part, None if axis is None else (axis, outputs.parts[axis])),
+        "series": series.bands(part, outputs.axes.get(name)),
         "focus": {"index": index, "where": where, **figures},
     }
 

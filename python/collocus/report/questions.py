@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 
@@ -67,10 +67,17 @@ class Question:
 class Outputs:
     """An estimate's outputs by name."""
 
-    def __init__(self, estimate: Estimate, rounds: Sequence[int], labels: Labels) -> None:
+    def __init__(
+        self,
+        estimate: Estimate,
+        rounds: Sequence[int],
+        labels: Labels,
+        axes: Mapping[str, series.Axis],
+    ) -> None:
         self.estimate, self.labels, self.parts = estimate, labels, estimate.by_output()
-        self.axes = series.axes_of(self.parts)
-        self.names = [name for name in self.parts if name not in self.axes.values()]
+        self.axes = series.axes_of(self.parts, axes)
+        taken = {axis.name for axis in self.axes.values()}
+        self.names = [name for name in self.parts if name not in taken]
         """Of those that are not merely another's axis."""
         self.stages = fit.Stages(estimate, rounds)
         self._subjects: dict[object, Subject] = {}
@@ -90,14 +97,14 @@ class Outputs:
     def at(self, name: str) -> Floats:
         """The places along a series."""
         if axis := self.axes.get(name):
-            return np.asarray(self.parts[axis].outputs[0])
+            return axis.values
         return np.arange(len(self.parts[name].columns), dtype=float)
 
     def place(self, name: str, index: int) -> str:
         if not (axis := self.axes.get(name)):
             return f"at index {index}"
-        at = with_unit(number(self.at(name)[index]), self.labels.unit(axis))
-        return f"at {self.labels.name(axis)} = {at}"
+        at = with_unit(number(self.at(name)[index]), self.labels.unit(axis.name))
+        return f"at {self.labels.name(axis.name)} = {at}"
 
     def focus(self, name: str, values: object, lowest: bool = False) -> tuple[int, str]:
         """The place that stands for a series: its peak, unless every run agrees there."""
@@ -193,12 +200,12 @@ class Outputs:
             found["ranking"] = words.ranking(asked.answer, asked.output, other, self.labels)
         return found
 
-    def explanation(self, asked: Question, unit: str, failures: bool, noise_declared: bool) -> Data:
+    def explanation(self, asked: Question, unit: str, noise_declared: bool) -> Data:
         """How a question's answer has settled, what limits it, and what more runs would gain."""
         subject = self.subject(asked.output, asked.index, asked.other)
         goal = fit.unnamed(asked.goal)
         history = subject.history(goal, asked.answer)
-        limit = limits.limit(subject.rows, goal, history, failures)
+        limit = limits.limit(subject.rows, goal, history)
         text = words.outlook(
             limit, len(self.estimate.rule), *words.scale_and_unit(goal, unit), noise_declared
         )

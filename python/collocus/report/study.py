@@ -19,6 +19,7 @@ from collocus.report.words import joined
 from collocus.rules import Estimate, Rule
 from collocus.summaries.plain import Data, interval
 from collocus.summaries.rows import carried_at
+from collocus.summaries.series import Axis
 
 DETAILED, MOST_DETAILED = 8, 12
 """The first outputs get a section each, as do those that goals name, up to the second number."""
@@ -33,13 +34,16 @@ class Record:
 
     rule: Rule
     estimate: Estimate | None
-    """None while runs are missing."""
+    """None while runs are missing, or if there is an ``obstacle``."""
+    obstacle: str | None
+    """Why there is no estimate, though every run has finished."""
+    axes: Mapping[str, Axis]
+    """Those that came with the series in a solver's table."""
     goals: Sequence[Goal]
     rounds: list[int]
     runs: list[Data]
     """For each of the rule's nodes: its ``id``, its ``seeds``, and whether it is ``finished``."""
     failures: list[Data]
-    failures_cluster: bool
     powers: Mapping[str, float | None]
     """For every output that is known, the order of its power mean or None."""
     settings: Data
@@ -112,6 +116,7 @@ def _audit(record: Record, labels: Labels) -> Data:
         },
         "nodes": _nodes(record),
         "pending": [run["id"] for run in record.runs if not run["finished"]],
+        "obstacle": record.obstacle,
         "failures": record.failures,
         "failed_ranges": _failed_ranges(rule),
         "source": record.source,
@@ -143,7 +148,7 @@ def _detailed(outputs: Outputs, questions: list[Question], known: dict[str, Data
 
 
 def _findings(record: Record, estimate: Estimate, labels: Labels) -> Data:
-    outputs = Outputs(estimate, record.rounds, labels)
+    outputs = Outputs(estimate, record.rounds, labels, record.axes)
     resolved = [estimate.layout.resolved(goal) for goal in record.goals]
     answers = {goal: estimate.of(goal) for goal in resolved}
     questions, known = list(outputs.questions(answers)), sections.overview(outputs)
@@ -154,7 +159,7 @@ def _findings(record: Record, estimate: Estimate, labels: Labels) -> Data:
         for done, asked in enumerate(explained):
             report("explaining the answers", done / len(explained))
             unit = statements[asked]["unit"]
-            statements[asked] |= outputs.explanation(asked, unit, record.failures_cluster, is_noisy)
+            statements[asked] |= outputs.explanation(asked, unit, is_noisy)
         for done, name in enumerate(detailed):
             report("describing the outputs", done / len(detailed))
             known[name] |= sections.details(outputs, name, known[name], questions)
@@ -169,7 +174,9 @@ def _findings(record: Record, estimate: Estimate, labels: Labels) -> Data:
             for given, goal in zip(record.goals, resolved, strict=True)
         },
         "outputs": {name: known[name] | {"power": record.powers[name]} for name in known},
-        "axes": outputs.axes,
+        "axes": {name: axis.name for name, axis in outputs.axes.items()},
+        "failing": estimate.failing
+        and {key: getattr(estimate.failing, key) for key in ("where", "share", "low", "high")},
         "detailed": detailed,
         "comparisons": [sections.comparison(outputs, asked) for asked in differences],
         "stages_are_rounds": bool(outputs.stages.rounds),

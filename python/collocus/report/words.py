@@ -21,8 +21,8 @@ _WORDS = {
 _NEGLIGIBLE = 0.25
 """A half-width below this share of another adds only 3% to it, when the two are combined."""
 _FAILURES = (
-    "Runs fail in one part of the inputs, and the interval cannot allow for what happens only "
-    "there. Mend that first."
+    "Runs fail in one part of the inputs, and most of the interval allows for what may happen "
+    "there. Further runs will gain little until the simulator works in that part."
 )
 _DECLARED_NOISE = "The simulator's noise averages out only slowly."
 _FITTED_NOISE = "Similar runs disagree, through noise or through detail too fine to resolve."
@@ -127,7 +127,7 @@ def outlook(limit: Data, runs: int, scale: float, unit: str, noise_declared: boo
         )
     match limit["limited_by"]:
         case "failures":
-            return f"{_FAILURES} {gain}"
+            return _FAILURES
         case "data" if data:
             return f"{long_run}, which only more data can narrow. {gain}"
         case "data":

@@ -9,14 +9,20 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
+import numpy as np
+
 from collocus.errors import InputError
 from collocus.goals import Goal
 from collocus.report.headings import checked_title, checked_units, from_unit_row
 from collocus.report.page import check_page
 from collocus.report.study import Record, report_study
+from collocus.rules import Estimate
 from collocus.study.disk.inbox import JOBS
 from collocus.study.goals import check_goals, stored_goals
+from collocus.study.results import UnevenError
+from collocus.study.runs import AXIS_OF
 from collocus.study.store import Store
+from collocus.summaries.series import Axis
 
 
 def _runs(store: Store) -> list[dict[str, Any]]:
@@ -47,8 +53,33 @@ def _command(study: Any) -> str | None:
     return program and " && ".join(map(shlex.join, [program["command"], *program.get("then", ())]))
 
 
+def _estimate(study: Any, goals: Sequence[Goal]) -> tuple[Estimate | None, str | None]:
+    """The estimate. Without one, runs are pending, or else the text says what is wrong."""
+    if study.status().pending:
+        return None, None
+    try:
+        estimate = study.estimate(warn=False)
+    except UnevenError as error:
+        return None, str(error)
+    with study.reading() as store:
+        left_out = set(store.layout()) - set(estimate.by_output())
+    is_lost = any({goal.output, getattr(goal, "b", None)} & left_out for goal in goals)
+    return (None, " ".join(estimate.notes)) if is_lost else (estimate, None)
+
+
+def _axes(store: Store, labels: Mapping[str, str]) -> dict[str, Axis]:
+    """Series of uneven lengths are given on another axis than the one that is stored."""
+    if any(values is not None and np.isnan(values[0]) for *_, values in store.slots()):
+        return {}
+    return {
+        mark.removeprefix(AXIS_OF): Axis(labels[mark], values)
+        for mark, values in store.marks().items()
+        if mark in labels
+    }
+
+
 def _record(study: Any, goals: Sequence[Goal], about: dict[str, Any]) -> Record:
-    estimate = None if study.status().pending else study.estimate(warn=False)
+    estimate, obstacle = _estimate(study, goals)
     rule, source = study.rule if estimate is None else estimate.rule, about.get("source")
     cheap = study.cheap and {
         "runs": study.cheap.status().finished,
@@ -66,7 +97,8 @@ def _record(study: Any, goals: Sequence[Goal], about: dict[str, Any]) -> Record:
             rounds=store.get("rounds") or [len(rule)],
             runs=_runs(store),
             failures=_failures(store),
-            failures_cluster=estimate is not None and estimate.failing is not None,
+            obstacle=obstacle,
+            axes=_axes(store, found),
             powers={name: store.power(name) for name in store.layout()},
             settings={
                 "collocus": store.get("made_by"),
@@ -96,10 +128,8 @@ def write_report(
 ) -> dict[str, Any]:
     """See ``Study.report``."""
     check_page(path, *([study.folder / JOBS] if study.folder else []))
-    about, news = (
-        study.about,
-        {} if checked_title(title) is None else dict[str, object](title=title),
-    )
+    about = study.about
+    news: dict[str, object] = {} if checked_title(title) is None else {"title": title}
     with study.reading() as store:
         check_goals(store, goals)
         names = [*store.rule().names, *store.layout()]

@@ -42,7 +42,7 @@ class Outcome(NamedTuple):
     interrupted: bool = False
     """The run was stopped from outside, which says nothing about its node."""
     units: Mapping[str, str] = NO_LABELS
-    """Of the outputs, where a table states them."""
+    """Of the outputs, where a table states them. The mark of an axis has its name and unit."""
 
 
 class NotFiniteError(InputError):

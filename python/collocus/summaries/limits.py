@@ -9,7 +9,7 @@ from dataclasses import replace
 import numpy as np
 
 from collocus import _core, goals
-from collocus.summaries.plain import Data, half_width, plain
+from collocus.summaries.plain import Data, half_width, interval, plain
 from collocus.summaries.rows import Rows, quantiles
 
 _NORMAL_95 = 1.96
@@ -70,26 +70,24 @@ def _rate(history: Sequence[Data]) -> float:
     return float(np.clip(-np.polyfit(known[:, 0], known[:, 1], 1)[0], _SLOWEST, _FASTEST))
 
 
-def limit(rows: Rows, goal: goals.Goal, history: Sequence[Data], failures: bool) -> Data:
-    """What limits the last answer in a ``history``, and its half-width after twice the runs.
-
-    ``failures`` says whether runs fail in a region of their own, which no interval allows for.
-    """
-    half, data = half_width(history[-1]), data_half_width(rows, goal)
-    noisy = _is_noisy(rows)
-    size = 1 if isinstance(goal, goals.Exceedance) else np.ptp(rows.estimate.outputs)
-    half = 0 if half < _SETTLED * size else half
-    if failures:
+def limit(rows: Rows, goal: goals.Goal, history: Sequence[Data]) -> Data:
+    """What limits the last answer in a ``history``, and its half-width after twice the runs."""
+    estimate, half, data = rows.estimate, half_width(history[-1]), data_half_width(rows, goal)
+    size = 1 if isinstance(goal, goals.Exceedance) else np.ptp(estimate.outputs)
+    own = half = 0 if half < _SETTLED * size else half
+    if estimate.failing is not None:  # What it adds to the interval stays, however many runs work.
+        own = min(half, half_width(interval(replace(estimate, failing=None).of(goal))))
+    lost, noisy = half - own if own < math.inf else 0, _is_noisy(rows)
+    if lost > max(own, data or 0):
         cause = "failures"
     elif half == 0 or (data is not None and data > half):
         cause = "data"
     else:
         cause = "noise" if noisy and half < math.inf else "runs"
+    rate = _SLOWEST if noisy else _rate(history)
     return {
         "limited_by": cause,
         "half_width": plain(half),
         "data_half_width": data,
-        "half_width_with_twice_the_runs": plain(
-            half / 2 ** (_SLOWEST if noisy else _rate(history))
-        ),
+        "half_width_with_twice_the_runs": plain(lost + own / 2**rate),
     }

@@ -10,6 +10,7 @@ import numpy as np
 from collocus import goals
 from collocus._types import Floats
 from collocus.rules import Estimate
+from collocus.rules.failing import failing_part
 from collocus.rules.importance import STRATUM
 from collocus.summaries.plain import Data, curve, interval, plain
 from collocus.summaries.rows import Rows, levels_of, mass_of, quantiles
@@ -90,7 +91,10 @@ def by_group(estimate: Estimate, column: str, asked: Sequence[goals.Goal]) -> Da
     shown = np.sort(present[np.argsort(-shares[present], kind="stable")[:MOST_GROUPS]])
     groups = []
     for level in shown:
-        within = replace(estimate, source=replace(source, weights=mass * (codes == level)))
+        rows = replace(source, weights=mass * (codes == level))
+        # A part where runs fail may fill one level, and miss another.
+        failing = estimate.failing and failing_part(rule, estimate.surrogates.source, rows)
+        within = replace(estimate, source=rows, failing=failing)
         groups.append(
             {
                 "label": labels[level],

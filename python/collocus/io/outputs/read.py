@@ -3,8 +3,9 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from pathlib import Path
+from types import MappingProxyType
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
@@ -36,12 +37,15 @@ class Reading(NamedTuple):
     """For the outputs that come from a table with a row of units."""
     axes: dict[str, Floats]
     """For those from a table with an axis, such as a column of times, that column."""
+    axis_labels: Mapping[str, str] = MappingProxyType({})
+    """For the same outputs, that column's name and unit."""
 
 
 class _InTable(NamedTuple):
     value: Any
     unit: str
     axis: Floats | None
+    axis_label: str
 
 
 def _reduced(place: Place, values: Any, times: Any = None) -> Any:
@@ -60,11 +64,13 @@ def _from_table(table: Table, places: Sequence[Place]) -> dict[str, Any]:
     # A first column that rises will do to line up series, but may be no measure to average over.
     is_first = bool(rising) and rising[0] is numeric[0] and len(table.lines) > 1
     axis = rising[0].numbers if named_axis is None and is_first else named_axis
+    name, unit = next(((c.name, c.unit) for c in rising if c.numbers is axis), ("", ""))
+    label = f"{name} [{unit.strip('()[]')}]" if unit else name
     found = {}
     for place in places or [Place(c.name, c.name) for c in numeric]:
         column = columns.numbers_of(table, place.where)
         values = column.numbers if len(column.numbers) > 1 else column.numbers[0]
-        found[place.name] = _InTable(_reduced(place, values, named_axis), column.unit, axis)
+        found[place.name] = _InTable(_reduced(place, values, named_axis), column.unit, axis, label)
     return found
 
 
@@ -233,6 +239,7 @@ def read_run(folder: Path, result: str, wanted: Sequence[str] = ()) -> Reading:
         found | {name: part.value for name, part in tabled.items()},
         {name: part.unit for name, part in tabled.items() if part.unit},
         {name: part.axis for name, part in tabled.items() if part.axis is not None},
+        {name: part.axis_label for name, part in tabled.items() if part.axis is not None},
     )
 
 

@@ -99,7 +99,8 @@ class Launch:
                 marks[END_OF + name] = np.array(axis[-1])
             elif not reductions.get(name) and not any(axis is mark for mark in marks.values()):
                 marks[AXIS_OF + name] = axis
-        return Outcome(outputs | marks, units=found.units)
+        labels = {AXIS_OF + name: label for name, label in found.axis_labels.items()}
+        return Outcome(outputs | marks, units=found.units | labels)
 
     def _outcome(self, status: int | None, culprit: str, folder: Path) -> Outcome:
         where = f" in {'/'.join(folder.parts[-3:])}"

@@ -2,6 +2,7 @@
 
 import ast
 import doctest
+import importlib
 import os
 import re
 import subprocess
@@ -38,9 +39,14 @@ def test_examples_run(page, tmp_path, monkeypatch):
             assert ended.returncode == 0, ended.stderr
 
 
-def test_docstring_examples_run():
-    found = doctest.testmod(co.rules.build)
-    assert found.attempted > found.failed == 0
+def test_docstring_examples_run(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    sources = [p for p in (ROOT / "python/collocus").rglob("*.py") if ">>> " in p.read_text()]
+    assert len(sources) > 3
+    for path in sources:
+        name = ".".join(path.relative_to(ROOT / "python").with_suffix("").parts)
+        found = doctest.testmod(importlib.import_module(name.removesuffix(".__init__")))
+        assert found.attempted > found.failed == 0, name
 
 
 def test_links_lead_somewhere():

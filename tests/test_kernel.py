@@ -194,3 +194,11 @@ def test_the_preview_matches_numpy():
         ((z < nodes.min(axis=0)) | (z > nodes.max(axis=0))).mean(axis=0).max()
     )
     assert co.preview(X, [10, 30, 90])["covariance"].is_monotonic_decreasing
+
+
+def test_a_rule_that_cannot_keep_the_means_says_so():
+    x = np.r_[np.linspace(0, 1, 9), 100]  # Without the last row, no weights reach the mean.
+    rule = co.build_rule(x, 4)
+    with pytest.warns(co.UnsupportedWarning, match="not exact for linear outputs"):
+        mended = rule.replace(np.flatnonzero(rule.nodes[:, 0] == 100))
+    assert mended.mean(mended.nodes[:, 0]) <= 1 < x.mean()

@@ -21,6 +21,21 @@ TEST(the_kernel_rule_integrates_within_its_error_bar) {
   CHECK(found.error[0] < 1e-3 && std::abs(importance(found, {x})(0) - 0.5) < 0.05);
 }
 
+TEST(a_coreset_solves_for_landmarks_that_coincide_and_refuses_what_is_no_kernel) {
+  Matrix gram = Matrix::Constant(2, 2, 1 + 1e-13);
+  gram.diagonal().setOnes();
+  CHECK((gram * detail::Coreset::solve_gram(gram, Vector::Ones(2)) - Vector::Ones(2)).norm() <
+        1e-6);
+  gram(0, 1) = gram(1, 0) = 2;
+  bool refused = false;
+  try {
+    detail::Coreset::solve_gram(gram, Vector::Ones(2));
+  } catch (const std::runtime_error&) {
+    refused = true;
+  }
+  CHECK(refused);
+}
+
 TEST(steering_finds_the_worst_row) {
   detail::Random random(2);
   const Matrix x = Matrix::NullaryExpr(400, 2, [&] { return random.normal(); });

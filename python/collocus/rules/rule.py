@@ -89,9 +89,8 @@ class Rule:
         if found.pop("missed_means") and warn:
             warnings.warn(
                 f"no positive weights on these {len(found['weights'])} nodes keep every input's "
-                "mean, so the weighted "
-                "sum is not exact for linear outputs; preview() gives its error. More nodes mend "
-                "that.",
+                "mean, so the weighted sum is not exact for linear outputs; preview() gives its "
+                "error. More nodes mend that.",
                 UnsupportedWarning,
                 stacklevel=3,
             )

@@ -97,6 +97,7 @@ inline Matrix forecast_draws(const Runs& runs, const Block& block, const Table& 
     const Index size = table.starts[s + 1] - start;
     if (size == 0) continue;
     const Coordinates points = runs.strata[s].design.scales(table.values, &table.rows[start], size);
+    options.beyond = runs.strata[s].design.scales.beyond(points);
     for (Index c = 0; c < draws.cols(); ++c) {
       ++options.stream;
       Eigen::Map<Matrix>(draws.col(c).data(), table.size(), 2 * options.pairs)

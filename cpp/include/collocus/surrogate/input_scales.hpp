@@ -100,6 +100,21 @@ class InputScales {
     return (*this)(values, rows.data(), rows.size());
   }
 
+  /// How far each point lies outside the population's box, in standard deviations.
+  [[nodiscard]] Array beyond(const Coordinates& points) const {
+    Array squares = Array::Zero(points.size());
+    for (const Axis& axis : embedding_.axes()) {
+      if (axis.width() > 1) continue;
+      const double scale = axis.scale * std::sqrt(real(length(embedding_.axes())));
+      const Array z = points.plain.col(axis.coordinate);
+      squares += (z - ((axis.greatest - axis.origin) * scale))
+                     .max(((axis.least - axis.origin) * scale) - z)
+                     .max(0.0)
+                     .square();
+    }
+    return squares.sqrt();
+  }
+
  private:
   void find_levels(const Population& population, const Axis& axis) {
     const double scale = axis.scale * std::sqrt(real(length(embedding_.axes())));

@@ -65,6 +65,7 @@ struct DrawOptions {
   Index pairs = 128;  ///< Each draw comes with its mirror image about the mean.
   std::uint64_t stream = 0;
   bool with_noise = true;  ///< Each point gets a run's noise; else its mean over that noise.
+  Array beyond{};  ///< Empty, or how far each point lies outside the rows that the runs came from.
 };
 
 /// As many landmarks as runs hold most of the posterior's variance. These bounds keep a small fit's
@@ -88,7 +89,8 @@ inline double widening(const Member& member, Random& random) {
 /// Epperly, Tropp and Webber 2025). What they leave is taken as correlated in as many groups of
 /// points as there are runs and landmarks, so that it does not average away over many rows.
 inline void draw_member(const Member& member, const Coordinates& points, const Vector& weight,
-                        bool with_noise, Random& random, Panel draws) {
+                        const DrawOptions& options, Random& random, Panel draws) {
+  const bool with_noise = options.with_noise;
   const Posterior posterior(member, points);
   const LatentLaw& law = posterior.law;
   const Index n = points.size();
@@ -114,6 +116,9 @@ inline void draw_member(const Member& member, const Coordinates& points, const V
   const OutputMap& map = member.model.structure.output;
   const double freedom =
       std::max(member.runs.freedom - real(length(member.model.structure.trend.terms)), 1.0);
+  // No run has tested the model's form out there, so the doubt grows with the distance squared.
+  const Array doubt =
+      options.beyond.size() > 0 ? (1 + options.beyond).square().eval() : Array::Ones(n);
   NormalPool pool(n, random);
   for (Index pair = 0; pair < pairs; ++pair) {
     poll();
@@ -122,8 +127,9 @@ inline void draw_member(const Member& member, const Coordinates& points, const V
         std::exp(random.normal() * std::sqrt((0.5 / freedom) + (2 / (freedom * freedom))));
     const double wider = widening(member, random);
     const Array rough = pool.next(groups).replicate(ceil_div(n, groups), 1).topRows(n);
-    Array stray = wider * ((law.scale * (smooth.col(pair).array() + (rest * rough))) +
-                           drift.col(pair).array());
+    Array stray =
+        wider * doubt *
+        ((law.scale * (smooth.col(pair).array() + (rest * rough))) + drift.col(pair).array());
     if (with_noise) stray += std::sqrt(member.model.noise) * law.scale * pool.next(n);
     const double averaged = with_noise ? 0 : member.model.noise_variance();
     for (const Index side : {0, 1}) {
@@ -170,7 +176,7 @@ inline Matrix draw(const Surrogate& surrogate, const Coordinates& points, const 
   const auto fill = [&](Index m) {
     if (ends[m] == ends[m + 1]) return;
     Random random(options.stream, m);
-    draw_member(surrogate.members[m], inputs, weight, options.with_noise, random,
+    draw_member(surrogate.members[m], inputs, weight, options, random,
                 draws.middleCols(2 * ends[m], 2 * (ends[m + 1] - ends[m])));
   };
   parallel_for(length(surrogate.members), fill);

@@ -86,7 +86,9 @@ def note_omitted(
     kept = set(shown)
     if omitted := [name for j, name in enumerate(names) if j not in kept]:
         note = f"Not shown, {len(omitted)} of {len(names)} ({remedy}): {listing(omitted, 4)}"
-        np.ravel(ax)[0].set_title(literal(note, 100), loc="left", fontsize="small")
+        first = np.ravel(ax)[0]
+        pad = 18 if first.get_legend() else None  # In points, to clear a legend above the axes.
+        first.set_title(literal(note, 100), loc="left", fontsize="small", pad=pad)
 
 
 def cells(ax: Any, count: int) -> tuple[Any, list[Axes]]:

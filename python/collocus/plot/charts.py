@@ -28,8 +28,11 @@ def name_axes(ax: Axes, x: str, y: str = "") -> None:
     ax.set(xlabel=literal(x, _AXIS_WIDTH), ylabel=literal(y, _SIDE_WIDTH))
 
 
-def _legend(ax: Axes, place: Any = "best") -> None:
-    ax.legend(loc=place, fontsize="small", framealpha=0.7, edgecolor="none")
+def _legend(ax: Any, *entries: Any) -> None:
+    """In one row above the axes, where it hides nothing."""
+    spacing = {"borderpad": 0, "borderaxespad": 0.3, "columnspacing": 1, "handlelength": 1.2}
+    place = {"loc": "lower right", "bbox_to_anchor": (1, 1), "ncols": 4, "handletextpad": 0.4}
+    ax.legend(*entries, fontsize="small", frameon=False, **spacing, **place)
 
 
 def _logarithmic(ax: Axes, which: str, span: float, formatter: Any = _PLAIN) -> None:
@@ -94,7 +97,7 @@ def distribution(
     ax.set_ylim(0, 1.02)
     ax.yaxis.set_major_formatter(_PERCENT)
     name_axes(ax, label, "share of rows at or below")
-    _legend(ax, "upper left" if np.median(above) > 0.5 else "center right")
+    _legend(ax)
 
 
 def exceedance(
@@ -115,12 +118,12 @@ def exceedance(
     bottom = max(rarest, seen / 10) if seen > rarest else rarest
     ax.set_ylim(bottom, 1.3)
     _logarithmic(ax, "y", 1 / bottom, _PERCENT)
-    lines, names = (lines, [literal(name) for name in curves]) if len(lines) > 1 else ([], [])
+    lines, names = (lines, [canvas.short(name) for name in curves]) if len(lines) > 1 else ([], [])
     if shown := [mark for mark in marks if mark[1] > 0]:
         lines += ax.plot(*np.transpose(shown), "o", color=ACCENT, markersize=5)
         names.append("the goal")
     if lines:
-        ax.legend(lines, names, loc="lower left", fontsize="small", edgecolor="none")
+        _legend(ax, lines, names)
     ax.grid(alpha=0.25)
     name_axes(ax, label, "probability of exceeding")
 

@@ -104,7 +104,7 @@ def interval_text(answer: Data, unit: str = "", scale: float = 1) -> str:
             "unbounded" if high is None else f"at most {with_unit(high, unit)}, with no lower bound"
         )
     if low == high:
-        return "sure to six digits"
+        return "exact up to rounding" if low == "0" else "sure to six digits"
     return f"{with_unit(low, unit if unit == '%' else '')} to {with_unit(high, unit)}"
 
 

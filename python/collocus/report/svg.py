@@ -93,7 +93,7 @@ def _set_margins(ax: Any) -> None:
         0.32 + _LINE * _lines(ax.get_xlabel()),
         0.08 + _widest_tick(ax.xaxis) / 2,
     )
-    top = 0.18 + _LINE * _lines(ax.get_title())
+    top = 0.22 + _LINE * _lines(ax.get_title())
     ax.set_position(
         (left / width, bottom / height, 1 - (left + right) / width, 1 - (bottom + top) / height)
     )

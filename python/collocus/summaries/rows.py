@@ -97,6 +97,7 @@ class Rows:
         low, high = (np.where(was_run, self.values[rows], end) for end in (low, high))
         return {
             "side": "lowest" if lowest else "highest",
+            "share_at_extreme": float(self.mass[self.values == self.values[rows[0]]].sum()),
             "rows": [
                 {
                     "row": row,

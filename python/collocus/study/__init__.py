@@ -1,7 +1,7 @@
 """Studies: making a rule's runs, surviving failures, and reporting."""
 
 from collocus.study.external.program import Program
-from collocus.study.propagate import propagate
+from collocus.study.propagation import propagate
 from collocus.study.running.trial import Trial
 from collocus.study.status import Status
 from collocus.study.steering import Round

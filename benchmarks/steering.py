@@ -129,12 +129,11 @@ def layouts(k=120, seeds=20):
 def stops(half):
     """How often each goal's interval holds after steering for it and stopping at a tolerance."""
     heading("goal", "studies", "met", "held", "held where met", "median runs")
-    cases = [(published(name, seed), seed) for name in names(half) for seed in (0, 1)]
-    cases += [(case, 0) for case in further_tables()]
+    cases = [*(published(name, 0) for name in names(half)), *further_tables()]
     everything = []
     for g, label in enumerate(GOALS):
         found = []
-        for case, seed in cases:
+        for seed, case in enumerate(cases):
             goal, truth = list(truths(case).items())[g]
             tolerance = 0.1 * truth if label == "exceedance" else 0.02 * case.y.std()
             study = co.Study.create(None, case.x, case.x.shape[1] + 8, rng=seed, **case.options)

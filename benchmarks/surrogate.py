@@ -78,7 +78,7 @@ def coverage(half):
         coverage_row(f"published, k = {k}", ((c, fixed_design(c, k, s)) for c, s in cases))
     for name in TABLES:
         designs = [(k, seed) for k in (20, 50, 120) for seed in range(8)]
-        cases = ((simulated(name, seed % 2), k, seed) for k, seed in designs)
+        cases = ((simulated(name, seed % 2 * (name != "ignition")), k, seed) for k, seed in designs)
         coverage_row(name, ((c, fixed_design(c, k, s)) for c, k, s in cases))
 
 

@@ -217,7 +217,8 @@ def test_a_full_disk_keeps_the_store_whole(study):
 
 
 def test_kills_lose_and_change_nothing(tmp_path):
-    assert kill_repeatedly(tmp_path, 8) <= 12
+    moments, repeated = kill_repeatedly(tmp_path, 9)
+    assert repeated <= moments.total() == 9
 
 
 def dying(marker, x):

@@ -74,8 +74,9 @@ def test_content_decides_the_form(read, text, expected, name):
         assert read(text, *wanted, name=name) == {key: expected[key] for key in wanted}
 
 
-def test_numbers_with_no_names(read):
+def test_numbers_with_no_mark(read):
     assert read("starting\n3.5\n") == 3.5
+    assert read("speed 4.5;\ncount 31;\n") == {"speed": 4.5, "count": 31}
     assert read("1.0D+02, -2\r\n") == [100, -2]
     assert read("1 2\n", "a", "b") == read("1 2\n", "a", "b", name="r.txt") == {"a": 1, "b": 2}
     assert read("1,2\n3,4\n", name="r.csv") == {"x0": [1, 3], "x1": [2, 4]}

@@ -105,3 +105,12 @@ def test_an_outage_during_a_job_array(cli, first):
     assert "2 of 8 nodes finished, 6 pending, 0 replaced" in cli("collect", "s")[1]
     submit(range(8))
     assert "7 of 8 nodes finished, 1 pending, 1 replaced" in cli("collect", "s")[1]
+
+
+def test_a_model_whose_outputs_have_changed_replaces_no_node(pauses):
+    study = co.Study.create(None, X, 12)
+    study.run(lambda x: {"load": x[0]})
+    study.refine(2)
+    with pytest.raises(co.RunError, match=r"worked before.*'stress'"):
+        study.run(lambda x: {"stress": x[0]})
+    assert study.status() == co.Status(14, 12, (12, 13), ())

@@ -2,7 +2,10 @@
 
 from pathlib import Path
 
+import openpyxl
 import pandas as pd
+import pyarrow as pa
+import pyarrow.parquet as pq
 import pytest
 
 import collocus as co
@@ -127,3 +130,15 @@ def test_only_the_outputs_are_read(tmp_path, name, text, load):
 def test_a_table_may_begin_with_a_run_that_is_not_done(study):
     Path("r.csv").write_text("id,load\n0,\n1,2.5\n2,3.5\n")
     assert study.collect("r.csv") == 2
+
+
+def test_a_null_is_pending_and_a_spreadsheets_error_has_failed(study):
+    pq.write_table(pa.table({"id": [0, 1, 2], "load": [1.0, None, float("nan")]}), "r.parquet")
+    study.collect("r.parquet")
+    assert study.status() == co.Status(6, 1, (1, 3, 4, 5, 6), (2,))
+    book = openpyxl.Workbook()
+    for row in (["id", "load"], [1, 2.0], [3, "#DIV/0!"], [4, None]):
+        book.active.append(row)
+    book.save("r.xlsx")
+    study.collect("r.xlsx")
+    assert study.status() == co.Status(6, 2, (4, 5, 6, 7), (2, 3))

@@ -23,19 +23,29 @@ def _is_sampler(source: object) -> bool:
     return drawable and not hasattr(source, "__array__")
 
 
+def _called(sampler: Any, n: int, rng: np.random.Generator) -> Any:
+    parameters = inspect.signature(sampler).parameters
+    if "rng" in parameters:
+        return sampler(n, rng=rng)
+    if sum(p.default is p.empty for p in parameters.values()) == 2:
+        return sampler(n, rng)
+    # Every library takes a seed that is an integer below 2^32.
+    keywords = [keyword for keyword in ("seed", "random_state") if keyword in parameters][:1]
+    return sampler(n, **{keyword: int(rng.integers(2**32)) for keyword in keywords})
+
+
 def _draw(source: Any, n: int, rng: np.random.Generator) -> Any:
     if hasattr(source, "rvs"):
-        table = source.rvs(size=n, random_state=rng)
+        # A frozen law of one variable, with arrays for its parameters, is a law for each column.
+        given = (*source.args, *source.kwds.values()) if hasattr(source, "dist") else ()
+        shape = np.broadcast_shapes(*map(np.shape, given))
+        table = source.rvs(size=(n, *shape) if shape else n, random_state=rng)
     elif hasattr(source, "resample"):  # A kernel density estimate gives a row for each input.
         table = source.resample(n, seed=rng).T
     else:
-        sampler = getattr(source, "sample", source)
-        parameters = inspect.signature(sampler).parameters
-        required = [p for p in parameters.values() if p.default is p.empty]
-        if "rng" in parameters:
-            table = sampler(n, rng=rng)
-        else:
-            table = sampler(n, rng) if len(required) == 2 else sampler(n)
+        table = _called(getattr(source, "sample", source), n, rng)
+        if any(kind.__module__.startswith("chaospy") for kind in type(source).__mro__):
+            table = table.T  # So does chaospy.
     if np.shape(table)[:1] != (n,):
         raise InputError(f"samples: asked the sampler for {n} rows, got shape {np.shape(table)}")
     return table

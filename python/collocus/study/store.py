@@ -298,7 +298,9 @@ class Store:
         if not known or shapes == known:
             return {name: outputs[name] for name in known or outputs}
         has_all = all(n in shapes and series.fits(shapes[n], known[n], is_table) for n in known)
-        if not has_all or (len(shapes) > len(known) and self.results() < SETTLING_RUNS):
+        # A log's bare last line is its output, whatever names come before it.
+        has_more = len(shapes) > len(known) and list(known) != [UNNAMED]
+        if not has_all or (has_more and self.results() < SETTLING_RUNS):
             raise OddOutputsError(
                 f"its outputs have the shapes {shapes}, but the study's have {known}"
             )

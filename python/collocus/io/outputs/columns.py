@@ -23,6 +23,11 @@ _IN_REMARK = re.compile(r"=|(?<!\S)[+\u2212-]?\.?\d")
 _MARKED = re.compile(r"[,;|\t]")
 _RULE = re.compile(r"[\s=+|#_-]*")
 _UNITS = re.compile(r"[\s#,;|]*(?:[(\[][^()\[\]]*[)\]][\s,;|]*)+")
+_PLAIN_TABLE = re.compile(
+    r"(?P<names>[A-Za-z]\w*(?:(?:,|[ \t]+)[A-Za-z]\w*)*)\n"
+    r"(?P<units>\([^\n]*\)\n)?\s?[\d.+-][\d.eE+,\s-]*"
+)
+_MOST_PLAIN = 20_000  # Characters. The general reader takes over a millisecond to start.
 _MOST_HEADER_LINES = 3  # Names, a second row of names, and units.
 
 
@@ -121,6 +126,26 @@ def read_columns(path: Path) -> Table:
     return table
 
 
+def _plain_table(text: str) -> Table | None:
+    """The quick way, for a few rows of numbers as C writes them, under names and perhaps units."""
+    from collocus.io.tables import Column, Table
+
+    if len(text) > _MOST_PLAIN or not (found := _PLAIN_TABLE.fullmatch(text)):
+        return None
+    mark = "," if "," in found["names"] else None
+    names, *rows = (line.split(mark) for line in text.rstrip().split("\n"))
+    units = rows.pop(0) if found["units"] else [""] * len(names)
+    if any(len(cells) != len(set(names)) for cells in (names, units, *rows)):
+        return None
+    try:
+        values = np.array(rows, dtype=float).T
+    except ValueError:
+        return None
+    no_text = np.zeros(len(rows), dtype=bool)
+    columns = [Column(n, x, no_text, unit=u) for n, x, u in zip(names, values, units, strict=True)]
+    return Table(columns, np.arange(len(rows)) + 2 + bool(found["units"]))
+
+
 def parse_columns(text: str) -> Table:
     """The table in text.
 
@@ -129,6 +154,8 @@ def parse_columns(text: str) -> Table:
     from collocus.io.tables import Layout
     from collocus.io.tables.read import parse_table
 
+    if plain := _plain_table(text):
+        return plain
     table, lines = parse_table(text, Layout(totals=False)), text.split("\n")
     for at in table.skipped[:1]:
         raise InputError(f"the line {quoted(lines[at - 1])} in the table is no row of numbers")

@@ -21,6 +21,7 @@ _MOST_SHAPES = 50_000  # Of lines to remember, which bounds the memory.
 _VARYING = b"0123456789+-"
 _LINE_ENDS = bytes.maketrans(b"\r", b"\n")
 _WORD = re.compile(rb"[^\s.,;eE]|(?<!\S)[eE]")  # Which a row of numbers lacks.
+_NAME_FIRST = re.compile(rf"\s*([^\W\d]\w*)\s+({NUMBER});?\s*")
 _WHOLE_NUMBER = re.compile(NUMBER)
 _NUMBER_BEGUN = re.compile(r"(?:\d|(?<![\w.])\.|\d[.,'_]|(?<![\w-])[\u2212-] ?|\d[eEdD][+-]?)$")
 
@@ -190,6 +191,12 @@ def matches_of(text: Text, pattern: str, only_last: bool) -> Floats:
             return np.array([_matched(found[-1])])
         values += map(_matched, reversed(found))
     return np.array(values[::-1])
+
+
+def names_first(lines: list[str]) -> dict[str, float]:
+    """From a file of nothing but lines such as ``speed 4.5;``, as in an OpenFOAM dictionary."""
+    found = [_NAME_FIRST.fullmatch(line) for line in lines]
+    return {entry[1]: to_float(entry[2]) for entry in found if entry} if all(found) else {}
 
 
 def values_first(tail: str, wanted: Collection[str]) -> dict[str, float]:

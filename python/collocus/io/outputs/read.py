@@ -110,6 +110,8 @@ def _from_log(text: Text, wanted: Sequence[str]) -> Any:
         return found
     if text.is_short or wanted:
         found = named.values_first(text.tail, wanted) | found
+    if text.is_short and not found:
+        found = dict(named.names_first(lines))
     numbers = endings.last_numbers(lines)
     if not numbers and wanted and not found and len(shown) == 1 and "ans" in shown:
         numbers = np.ravel(shown["ans"]).tolist()

@@ -115,7 +115,7 @@ class Batch:
     def _take(self, ticket: int, run: Run, outcome: Outcome) -> None:
         if ticket == self.control:
             self.control, self.is_control_due = 0, False
-            if outcome.outputs is None:
+            if (outcome := self._as_control(outcome)).outputs is None:
                 self.outage = f"node {run.node}: {outcome.message}"
                 self.waiting.clear()
                 self.unproven.undo()
@@ -129,9 +129,19 @@ class Batch:
             if outcome.outputs is None or problem:
                 self._fail(ticket, run, problem)
             if not self.outage:
-                # Outputs that cannot be used still show that the solver runs.
-                is_working = outcome.outputs is not None and self.finished
-                self._blame(ticket + bool(problem) if is_working else 0)
+                self._blame(0 if outcome.outputs is None or problem else ticket)
+
+    def _as_control(self, outcome: Outcome) -> Outcome:
+        """A control has worked only if it gives the outputs that it gave before."""
+        try:
+            if outcome.outputs is not None:
+                self.store.flattened(outcome.outputs)
+        except InputError as error:
+            return Outcome(message=str(error))
+        return outcome
+
+    def _run_control(self, run: Run) -> Outcome:
+        return self._as_control(self.dispatch.run(run))
 
     def _controls(self) -> list[Run]:
         if self.spool is not None:
@@ -165,4 +175,4 @@ class Batch:
                 self._submit()
                 report("running the simulator", min((taken := taken + 1) / len(runs), 1))
         if self.outage:
-            await_solver(self.dispatch.run, self._controls(), self.patience, self.outage)
+            await_solver(self._run_control, self._controls(), self.patience, self.outage)

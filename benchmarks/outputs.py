@@ -1,4 +1,4 @@
-"""Reading what a solver wrote, and a driver's own work for each run: python benchmarks/outputs.py"""
+"""Reading what a solver wrote, and a driver's work for each run: python benchmarks/outputs.py"""
 
 import tempfile
 import time

@@ -83,7 +83,8 @@ def kill_one(kind, folder, calm, seconds, kills, rng):
         was_killed = is_killed(kind, folder, limit)
         calls = list(map(int, log.read_text().split()))
         assert not finished & set(calls[start:]), "a finished run was made again"
-        assert finished <= (finished := finished_seeds(study)), "a finished result was lost"
+        before, finished = finished, finished_seeds(study)
+        assert before <= finished, "a finished result was lost"
         if not was_killed:
             break
         moments.append(where(study))

@@ -2,9 +2,11 @@
 
 from __future__ import annotations
 
+import inspect
 import numbers
 import os
-from collections.abc import Iterable
+import sys
+from collections.abc import Callable, Iterable, Mapping
 from typing import Any, TypeAlias, TypeVar
 
 import numpy as np
@@ -50,6 +52,15 @@ def as_list(values: Any) -> list[Any]:
     return (
         list(values) if isinstance(values, Iterable) and not isinstance(values, str) else [values]
     )
+
+
+def parameters_of(function: Callable[..., object]) -> Mapping[str, inspect.Parameter]:
+    """Python 3.14 would evaluate the annotations, whose names may exist only for type checkers."""
+    if sys.version_info >= (3, 14):
+        from annotationlib import Format
+
+        return inspect.signature(function, annotation_format=Format.STRING).parameters
+    return inspect.signature(function).parameters
 
 
 def as_number(value: object, name: str) -> float:

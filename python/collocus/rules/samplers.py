@@ -2,13 +2,12 @@
 
 from __future__ import annotations
 
-import inspect
 from collections.abc import Mapping
 from typing import Any, NamedTuple
 
 import numpy as np
 
-from collocus._types import Floats, as_count, as_floats
+from collocus._types import Floats, as_count, as_floats, parameters_of
 from collocus.errors import InputError
 from collocus.rules.samples import Periods, SampleSet, sample_set
 
@@ -24,7 +23,7 @@ def _is_sampler(source: object) -> bool:
 
 
 def _called(sampler: Any, n: int, rng: np.random.Generator) -> Any:
-    parameters = inspect.signature(sampler).parameters
+    parameters = parameters_of(sampler)
     if "rng" in parameters:
         return sampler(n, rng=rng)
     if sum(p.default is p.empty for p in parameters.values()) == 2:

@@ -2,8 +2,6 @@
 
 from __future__ import annotations
 
-import inspect
-import sys
 import traceback
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
@@ -11,7 +9,7 @@ from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
 
-from collocus._types import Floats, as_floats
+from collocus._types import Floats, as_floats, parameters_of
 from collocus.errors import InputError
 from collocus.rules.outputs import UNNAMED
 
@@ -73,15 +71,6 @@ def as_outputs(result: Any) -> Outputs:
     return outputs
 
 
-def _signature(model: Callable[..., object]) -> inspect.Signature:
-    """Python 3.14 would evaluate the annotations, whose names may exist only for type checkers."""
-    if sys.version_info >= (3, 14):
-        from annotationlib import Format
-
-        return inspect.signature(model, annotation_format=Format.STRING)
-    return inspect.signature(model)
-
-
 @dataclass(frozen=True)
 class Call:
     """Runs a Python model. It is also given ``seed``, ``stratum`` and ``carried`` if it has such
@@ -96,7 +85,7 @@ class Call:
         if not callable(model):
             raise InputError(f"model: expected a function of one point, got {model!r}")
         try:
-            parameters = list(_signature(model).parameters)[1:]
+            parameters = list(parameters_of(model))[1:]
         except (TypeError, ValueError):  # Some compiled functions have no signature.
             parameters = []
         wanted = tuple(name for name in ("seed", "stratum", "carried") if name in parameters)

@@ -161,16 +161,15 @@ def cheap(seeds=6):
 
 def noise(seeds=3):
     """A cheap model that is pure noise, beside the same dear runs, and out of one budget."""
-    for k in (13, 20):
 
-        def runs(dear, _, seed, k=k):
-            return (
-                co.propagate(dear, dear.x, k, rng=seed),
-                co.propagate(dear, dear.x, k, cheap=pure_noise, cheap_runs=70, rng=seed),
-                co.propagate(dear, dear.x, k, cheap=pure_noise, cheap_cost=0.1, rng=seed),
-            )
+    def runs(dear, _, seed):
+        return (
+            co.propagate(dear, dear.x, 13, rng=seed),
+            co.propagate(dear, dear.x, 13, cheap=pure_noise, cheap_runs=70, rng=seed),
+            co.propagate(dear, dear.x, 13, cheap=pure_noise, cheap_cost=0.1, rng=seed),
+        )
 
-        compared((f"{k} dear runs", "70 runs of noise too", f"one budget of {k}"), runs, seeds)
+    compared(("13 dear runs", "70 runs of noise too", "one budget of 13"), runs, seeds)
 
 
 def fatigue(seeds=24):

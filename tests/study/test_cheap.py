@@ -52,6 +52,12 @@ def test_one_budget_is_split_by_what_the_cheap_model_is_worth():
     assert spent[noise] < spent[rough]
 
 
+def test_pure_noise_is_left_out_with_a_note():
+    found = co.propagate(dear, X, 10, cheap=noise, cheap_runs=40)
+    assert found.mean == co.propagate(dear, X, 10).mean
+    assert "do not predict each other" in found.notes[-1]
+
+
 def test_the_budget_also_pays_for_running_old_points_cheaply():
     dears, cheaps, old = [], [], X[:20].to_numpy()
     options = {"cheap": logged(rough, cheaps), "cheap_cost": 0.2, "old_runs": (old, dear(old))}
@@ -79,7 +85,7 @@ def test_a_study_resumes_with_its_cheap_function_and_moves_with_it(tmp_path):
     study.run(dear)
     assert (len(calls), len(set(calls))) == (19, 18)
     study.move_to(X * 0.9)
-    assert study.estimate().notes == ()
+    assert not any("runs to make" in note for note in study.estimate().notes)
     study.refine(1)
     study.run(dear)
     assert study.cheap.status().finished == 21
@@ -96,7 +102,7 @@ def test_a_row_where_the_cheap_model_fails_is_not_tried_for_ever():
 
 
 def test_a_lone_output_needs_no_name_to_match():
-    found = co.propagate(lambda x: {"load": dear(x)}, X, 4, "max(load)", cheap=rough, cheap_runs=14)
+    found = co.propagate(lambda x: {"load": dear(x)}, X, 4, "max(load)", cheap=sum, cheap_runs=14)
     assert len(found.surrogates.cheap.rule) == 14
 
 

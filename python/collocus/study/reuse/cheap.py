@@ -34,6 +34,7 @@ _FIXED_SHARE = 0.35  # Of a budget, for the cheap model, where no results can de
 _TRIAL_SHARE = 0.1  # The same, until results show what the cheap model is worth.
 _INSTALMENT = 0.25  # Of what has been spent, which is what a round of one budget adds.
 _CLEAR_GAIN = 2.0  # Leave-one-out variances of a dozen runs differ by this factor by chance.
+_LEAST_QUALITY = 0.25  # Of a cheap surrogate. Pure noise can reach nearly this by chance.
 _MOST_RUNS = 1_000  # That a budget buys. With more, fitting their surrogate takes minutes.
 
 
@@ -99,6 +100,11 @@ def _whole(count: float) -> int:
 def _miss(estimate: Estimate) -> float:
     """The share of the outputs' variance that is not predicted when each run is left out."""
     return float(np.mean(np.clip(1 - np.asarray(estimate.quality), 1e-12, 1)))
+
+
+def is_informative(cheap: Estimate) -> bool:
+    """A surrogate that predicts nothing between its runs can only mislead the dear one."""
+    return bool(np.max(cheap.quality) > _LEAST_QUALITY)
 
 
 def _cheap_gains_more(both: Estimate, cheap: Estimate, cost: float) -> bool:

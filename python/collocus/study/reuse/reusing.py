@@ -194,8 +194,14 @@ class Reusing(Handle, ABC):
         )
 
     def _estimate(self, store: Store) -> Estimate:
-        estimate = self.fitted(store, cheap := self._cheap_estimate(store))
-        if cheap is not None or self._cheap_of(store) is None:
+        if (cheap := self._cheap_estimate(store)) is not None and beside.is_informative(cheap):
+            return self.fitted(store, cheap)
+        estimate = self.fitted(store)
+        if self._cheap_of(store) is None:
             return estimate
-        note = "The cheap model has runs to make, and is not used until the study is run."
+        note = (
+            "The cheap model has runs to make, and is not used until the study is run."
+            if cheap is None
+            else "The cheap model is not used, since its own runs do not predict each other."
+        )
         return replace(estimate, notes=(*estimate.notes, note))

@@ -91,20 +91,14 @@ def cmake(source: str, build: str, *options: str) -> None:
     run(BIN / "cmake", "--build", f"build/{build}")
 
 
-def embed() -> None:
-    """Builds and runs the C++ example by each of its three routes."""
-
-    def from_checkout() -> None:
-        cmake("examples/embed", "subdirectory", f"-DCOLLOCUS_SOURCE={ROOT}")
-        run("build/subdirectory/embed")
-
-    def from_install() -> None:
-        cmake(".", "headers", "-DCMAKE_INSTALL_MESSAGE=NEVER")
-        run(BIN / "cmake", "--install", "build/headers", "--prefix", "build/prefix")
-        cmake("examples/embed", "installed", f"-DCMAKE_PREFIX_PATH={ROOT / 'build/prefix'}")
-        run("build/installed/embed")
-
-    together([from_checkout, from_install, lambda: run(PYTHON, "tests/embedding.py")])
+def embed_by_cmake() -> None:
+    """Builds and runs the C++ example from the checkout, and from installed headers."""
+    cmake("examples/embed", "subdirectory", f"-DCOLLOCUS_SOURCE={ROOT}")
+    run("build/subdirectory/embed")
+    cmake(".", "headers", "-DCMAKE_INSTALL_MESSAGE=NEVER")
+    run(BIN / "cmake", "--install", "build/headers", "--prefix", "build/prefix")
+    cmake("examples/embed", "installed", f"-DCMAKE_PREFIX_PATH={ROOT / 'build/prefix'}")
+    run("build/installed/embed")
 
 
 def demo(*arguments: str) -> None:

@@ -27,13 +27,7 @@ TEST(a_coreset_solves_for_landmarks_that_coincide_and_refuses_what_is_no_kernel)
   CHECK((gram * detail::Coreset::solve_gram(gram, Vector::Ones(2)) - Vector::Ones(2)).norm() <
         1e-6);
   gram(0, 1) = gram(1, 0) = 2;
-  bool refused = false;
-  try {
-    detail::Coreset::solve_gram(gram, Vector::Ones(2));
-  } catch (const std::runtime_error&) {
-    refused = true;
-  }
-  CHECK(refused);
+  CHECK(throws<std::runtime_error>([&] { detail::Coreset::solve_gram(gram, Vector::Ones(2)); }));
 }
 
 TEST(steering_finds_the_worst_row) {

@@ -108,12 +108,20 @@ def demo(*arguments: str) -> None:
 
 
 def test(thorough: bool) -> None:
+    def package() -> None:
+        (install_from_sdist if thorough else install)()
+        if thorough:
+            run(PYTHON, "tests/embedding.py")
+
+    def headers() -> None:
+        cmake(".", "cpp", "-DCOLLOCUS_TESTS=ON", f"-DCOLLOCUS_SANITIZE={thorough}")
+        run(BIN / "ctest", "--test-dir", "build/cpp", "--output-on-failure")
+        if thorough:
+            embed_by_cmake()
+
     prepare("test")
-    (install_from_sdist if thorough else install)()
-    cmake(".", "cpp", "-DCOLLOCUS_TESTS=ON", f"-DCOLLOCUS_SANITIZE={thorough}")
-    run(BIN / "ctest", "--test-dir", "build/cpp", "--output-on-failure")
-    if thorough:
-        embed()
+    # Side by side, so that neither leaves a core idle while it links or runs.
+    together([package, headers])
     run(
         BIN / "pytest",
         "-q",

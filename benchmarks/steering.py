@@ -7,6 +7,7 @@ The published models are the half that nothing was tuned on, unless --tuning is 
 
 import os
 import sys
+import warnings
 
 import numpy as np
 from scipy import stats
@@ -76,7 +77,9 @@ def ak_mcs(case, seed, budget=150):
     z = standardised(case)
     rows = list(np.random.default_rng(seed).choice(len(z), 12, replace=False))
     while True:
-        mean, deviation = peer_process(z[rows], case.y[rows], seed).predict(z, return_std=True)
+        process = peer_process(z[rows], case.y[rows], seed)
+        with warnings.catch_warnings(action="ignore"):  # Rounding takes some variances below 0.
+            mean, deviation = process.predict(z, return_std=True)
         sureness = np.abs(mean) / np.maximum(deviation, 1e-300)
         sureness[rows] = np.inf
         if sureness.min() >= 2 or len(rows) >= budget:

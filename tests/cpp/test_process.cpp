@@ -1,5 +1,4 @@
-// The Gaussian process against the textbook formulas, worked with dense inverses.
-#include <Eigen/LU>
+// The Gaussian process against the textbook formulas, worked with one whole covariance.
 #include <collocus/core/random.hpp>
 #include <collocus/surrogate/process.hpp>
 
@@ -42,14 +41,18 @@ TEST(the_process_gives_the_mean_and_covariance_of_the_textbook) {
   const Matrix at = Matrix::NullaryExpr(5, 3, [&] { return random.normal(); });
   const Vector y = x.rowwise().sum().array().sin() + 3;
   const GaussianProcess process = fitted(x, y);
-  const Matrix inverse = (whole_covariance(x, x) + (noise * Matrix::Identity(13, 13))).inverse();
-  const Matrix cross = whole_covariance(at, x);
+  Matrix factor = whole_covariance(x, x) + (noise * Matrix::Identity(13, 13));
+  CHECK(factor_in_place(factor));
+  Matrix cross = whole_covariance(at, x);
+  Matrix values = y.transpose();
+  divide_by_transpose(factor, cross);
+  divide_by_transpose(factor, values);
   const Sites sites = sites_of(at);
-  CHECK((process.mean(sites) - cross * (inverse * y)).norm() < 1e-4);
-  const Matrix expected = whole_covariance(at, at) - cross * inverse * cross.transpose();
+  CHECK((process.mean(sites) - cross * values.transpose()).norm() < 1e-4);
+  const Matrix expected = whole_covariance(at, at) - cross * cross.transpose();
   const auto projection = process.project(sites, process.covariances(sites));
-  CHECK((process.covariance(sites, projection, first_labels(5)) - expected).norm() < 1e-2);
-  CHECK((projection.variance() - expected.diagonal()).norm() < 1e-2);
+  CHECK((process.covariance(sites, projection, first_labels(5)) - expected).norm() < 1e-4);
+  CHECK((projection.variance() - expected.diagonal()).norm() < 1e-4);
   CHECK(expected.diagonal().minCoeff() > 0.05);  // So that those tolerances mean something.
 }
 

@@ -11,14 +11,12 @@ import collocus as co
 import functions
 from collocus import genz
 from common import DATASETS, heading, recombination, row
+from published import geometric
 
 K, DIMENSIONS, DRAWS = 50, (2, 4, 8, 16), 20
+FITTED = 3  # Of those draws, the ones that also get a surrogate.
 FAMILIES = genz.FAMILIES | functions.OTHERS
 SMOOTH = [list(FAMILIES).index(name) for name in functions.SMOOTH]
-
-
-def geometric(values):
-    return np.exp(np.log(values).mean())
 
 
 def measure(x, seed):
@@ -33,10 +31,14 @@ def measure(x, seed):
     errors = [
         np.median(np.abs([w @ f(nodes) for f in drawn] / truth - 1), axis=1) for nodes, w in rules
     ]
-    y = np.stack([f(ours.nodes) for f in drawn], axis=1)
+    y = np.stack([f(ours.nodes)[:, :FITTED] for f in drawn], axis=1)
+    truth, spread = truth[:, :FITTED], spread[:, :FITTED]
     noise = 0.1 * spread * np.random.default_rng(seed).normal(size=y.shape)
-    bars = [est.error / np.abs(est.mean - truth) for est in map(ours.estimate, (y, y + noise))]
-    return errors, bars
+    clean, noisy = ours.estimate(y), ours.estimate(y + noise)
+    rounding = 1e-14 * np.abs(truth)
+    summed, *misses = (np.abs(m - truth) + rounding for m in (ours.mean(y), clean.mean, noisy.mean))
+    errors += [geometric(summed, axis=1), geometric(misses[0], axis=1)]
+    return errors, [clean.error / misses[0], noisy.error / misses[1]]
 
 
 def main(seed=2027):
@@ -50,6 +52,7 @@ def main(seed=2027):
         ("PCA / kernel", 2, 0),
         ("pyrecombine / kernel", 3, 0),
         ("50 runs / refined to 100", 0, 1),
+        ("weighted sum / estimate.mean", 4, 5),
     ):
         ratio = errors[:, :, above] / errors[:, :, below]
         groups = [ratio[..., SMOOTH], *ratio[..., SMOOTH].swapaxes(0, 1)]

@@ -138,7 +138,7 @@ def stops(half):
         found = []
         for seed, case in enumerate(cases):
             goal, truth = list(truths(case).items())[g]
-            tolerance = 0.1 * truth if label == "exceedance" else 0.02 * case.y.std()
+            tolerance = 0.005 if label == "exceedance" else 0.02 * case.y.std()
             study = co.Study.create(None, case.x, case.x.shape[1] + 8, rng=seed, **case.options)
             met = study.refine_until(tolerance, 80, case, goal=goal, relative=False)
             found.append((met, holds(study.estimate().of(goal), truth), len(study.rule)))

@@ -38,7 +38,7 @@ def measure(x, seed):
     rounding = 1e-14 * np.abs(truth)
     summed, *misses = (np.abs(m - truth) + rounding for m in (ours.mean(y), clean.mean, noisy.mean))
     errors += [geometric(summed, axis=1), geometric(misses[0], axis=1)]
-    return errors, [clean.error / misses[0], noisy.error / misses[1]]
+    return errors, [(clean.error + rounding) / misses[0], noisy.error / misses[1]]
 
 
 def main(seed=2027):

@@ -97,7 +97,7 @@ def test_gauss_rules_from_marginals():
 def test_a_grid_estimates_and_refines_given_samples():
     x, grid = datasets.copula_beta(5000, 2, rho=0.5, rng=0), grids.smolyak(3, 2, "gauss-jacobi")
     est = grid.estimate(np.exp(grid.nodes.sum(axis=1)), samples=x)
-    assert 0.999 < est.error / abs(est.mean - np.exp(x.sum(axis=1)).mean()) < 1.5
+    assert abs(est.mean - np.exp(x.sum(axis=1)).mean()) <= est.error < 1e-6
     finer = grid.refine(10, samples=x)
     assert finer.mean(np.exp(finer.nodes.sum(axis=1))) == pytest.approx(
         np.exp(x.sum(axis=1)).mean(), rel=1e-5

@@ -21,6 +21,7 @@ auto on_rule(const py::handle& set, const py::handle& object, const py::handle& 
 void bind_quadrature(py::module_& m) {
   bind_method(m, "kernel_rule", &kernel_rule, [](const py::handle& method, KernelOptions& options) {
     options.noise = field<double>(method, "noise");
+    options.roughness = field<double>(method, "roughness");
   });
   m.def("refine", [](py::handle set, py::handle object, Index extra, double noise,
                      py::handle report) {

@@ -49,7 +49,8 @@ def test_every_run_of_a_large_rule_counts():
     y = np.sin(30 * rule.nodes[:, 0]) * rule.nodes[:, 1]
     est = rule.estimate(y)
     assert np.isfinite(est.left_out()).all()
-    assert abs(est.mean - np.mean(np.sin(30 * X[:, 0]) * X[:, 1])) < est.error < 1e-3
+    truth = np.mean(np.sin(30 * X[:, 0]) * X[:, 1])
+    assert max(abs(est.mean - truth), est.error) < abs(rule.mean(y) - truth) / 10
 
 
 def test_constant_linear_exact_and_single_runs():

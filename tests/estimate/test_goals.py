@@ -87,7 +87,7 @@ def test_importances_have_intervals_groups_and_a_remainder():
     noise = np.random.default_rng(2).normal(size=60)
     estimate = rule.estimate(rule.nodes @ [2, 1, 0] + noise)
     found = estimate.importances()
-    assert np.all((found.low - 0.01 <= [0.8, 0.2, 0]) & ([0.8, 0.2, 0] <= found.high + 0.01))
+    assert np.all((found.low - 0.01 <= [0.8, 0.2, 0]) & (found.high + 0.01 >= [0.8, 0.2, 0]))
     assert 0.01 < found.high[0] - found.low[0] < 0.5
     assert found.unexplained == pytest.approx(1 / 6, abs=0.08)
     grouped = estimate.importances({"both": [0, 1]})
@@ -96,7 +96,7 @@ def test_importances_have_intervals_groups_and_a_remainder():
 
 def test_ranges_and_left_out_runs():
     low, high = ESTIMATE["a"].predict_range(X[:500])
-    assert 0.9 <= np.mean((low <= A[:500]) & (A[:500] <= high))
+    assert np.mean((low <= A[:500]) & (A[:500] <= high)) >= 0.9
     assert np.median(high - low) < 0.1 * A.std()
     misses = ESTIMATE["a"].left_out() - A[RULE.rows]
     assert 1e-6 < np.std(misses) < 0.02 * A.std()

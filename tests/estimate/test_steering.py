@@ -140,7 +140,9 @@ def test_runs_avoid_the_part_that_fails():
     for _ in range(4):
         if (failed := np.flatnonzero(rule.nodes[:, 0] > 1.5)).size:
             rule = rule.replace(failed)
-    finer = rule.estimate(load(rule.nodes)).refine(10, "max")
+    with pytest.warns(co.UnsupportedWarning, match="Failures cluster"):
+        estimate = rule.estimate(load(rule.nodes))
+    finer = estimate.refine(10, "max")
     assert np.sum(finer.nodes[30:, 0] > 2.5) <= 1
 
 

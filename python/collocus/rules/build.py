@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import math
 from collections.abc import Iterable
 from dataclasses import asdict, replace
 from typing import TYPE_CHECKING, Any
@@ -73,11 +72,6 @@ def rule_for(source: SampleSet, k: int, options: Method, seed: int, include: obj
     if len(rows := included_rows(source, include)):
         return _including(source, k, options, seed, rows)
     build, noise = getattr(_core, f"{options.name}_rule"), getattr(options, "noise", 0.0)
-    if isinstance(options, Kernel) and options.roughness:
-        if not 0 <= options.roughness < math.inf:
-            raise InputError(f"roughness: must be 0 or more, and finite, got {options.roughness}")
-        # Both spread the nodes alike. A negative noise stays so, for the core to refuse.
-        options = replace(options, noise=math.copysign(math.hypot(noise, options.roughness), noise))
     with naming_columns(source.names), progress() as report:
         built = build(source, options, k, seed, report)
     return Rule.built(built, options.name, source, noise)

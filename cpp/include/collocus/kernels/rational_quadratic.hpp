@@ -30,12 +30,11 @@ struct FittedKernel {
   bool shortened = false;  ///< The kernel is less smooth than it would be with unlimited digits.
 };
 
-/// Shortens the kernel until k rows leave enough of it unexplained to stand clear of rounding. With
-/// a simulator's noise, the `nugget`, they must leave a share of that too: else the noise would
-/// hide all but the broadest shapes, and further nodes would resolve nothing more.
+/// Shortens the kernel until k rows leave enough of it unexplained: the variance `wanted`, and in
+/// any case enough to stand clear of rounding.
 inline FittedKernel fit_kernel(const Standardised& data, Index k, std::uint64_t seed,
-                               double nugget = 0) {
-  const double least_level = std::clamp(nugget, 1e-7, 0.1);
+                               double wanted = 0) {
+  const double least_level = std::clamp(wanted, 1e-7, 0.1);
   constexpr Index probes = 16;
   Labels members = data.draw(std::min(k, most_landmarks) + probes, seed).members;
   Random(seed, 1).shuffle(members);

@@ -20,6 +20,8 @@ inline constexpr Index max_kernel_nodes = 5'000;
 struct KernelOptions : RuleOptions {
   /// The simulator's noise, as a share of the output's standard deviation. It evens the weights.
   double noise = 0;
+  /// The share of that deviation which is too fine to resolve. It spreads the nodes by probability.
+  double roughness = 0;
 };
 
 namespace detail {
@@ -114,6 +116,8 @@ inline Rule least_discrepancy(const Population& population, const Matrix& paid,
                               const Matrix& failed, Index budget, const KernelOptions& options) {
   const Index k = paid.rows() + budget;
   check_noise(options.noise);
+  require(is_usable(options.roughness) && options.roughness >= 0,
+          "roughness: must be 0 or more, and finite, got ", options.roughness);
   require(k <= max_kernel_nodes, "k: ", k, " is above the kernel rule's limit of ",
           max_kernel_nodes, "; the pca method goes to ", max_nodes);
   const Standardised data(population);
@@ -143,8 +147,8 @@ inline Rule least_discrepancy(const Population& population, const Matrix& paid,
     shun_failures(candidates.points(), data.embedding().map(failed).points(), paid.rows(), budget,
                   open);
     const auto solve = [&](int caution) {
-      const Objective objective =
-          rule_objective(data, candidates, drawn, k, options.noise, options.seed, caution);
+      const Objective objective = rule_objective(data, candidates, drawn, k, options.noise,
+                                                 options.roughness, options.seed, caution);
       return search_weights(objective, open, paid.rows(), std::min(budget, available),
                             caution > 0 ? 0 : 20);
     };

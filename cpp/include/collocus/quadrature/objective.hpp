@@ -49,16 +49,21 @@ inline Features lost_smoothness(const Standardised& data, const Cloud<double>& c
 /// The objective for k nodes. The candidates are some points of no mass, followed by the `drawn`
 /// rows. Each step of `caution` above 0 gives up some accuracy for being easier to satisfy.
 inline Objective rule_objective(const Standardised& data, const Cloud<double>& candidates,
-                                const Subsample& drawn, Index k, double noise, std::uint64_t seed,
-                                int caution) {
+                                const Subsample& drawn, Index k, double noise, double roughness,
+                                std::uint64_t seed, int caution) {
   // Of a function drawn from the smooth kernel, over the samples.
   constexpr double typical_variance = 0.14;
   // Constraints outweigh the rest by this much, and are then imposed exactly by a tiny correction.
   const double stiffness = caution == 1 ? 1e11 : 1e7;
   const Index n = candidates.rows();
   const Vector mass = (Vector(n) << Vector::Zero(n - drawn.mass.size()), drawn.mass).finished();
-  const double noise_variance = typical_variance * noise * noise;
-  const FittedKernel fitted = fit_kernel(data, k, seed, noise_variance);
+  const double noise_variance = typical_variance * ((noise * noise) + (roughness * roughness));
+  // A few noisy runs do best with even weights. But a long kernel then hides all except the
+  // broadest shapes, and the error stalls. So from this many runs, noise also shortens the kernel.
+  constexpr Index many_runs = 100;
+  const double share = k >= many_runs ? 1 : 0;
+  const FittedKernel fitted = fit_kernel(
+      data, k, seed, typical_variance * ((share * noise * noise) + (roughness * roughness)));
 
   const Index means = k > data.rank() ? data.rank() : 0;
   Matrix constraints = Matrix::Ones(n, 1 + means);

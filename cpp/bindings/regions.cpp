@@ -1,6 +1,7 @@
 // Polytopes, walks and their diagnostics.
 #include <collocus/walks/sample_polytope.hpp>
 
+#include "densities.hpp"
 #include "walk_options.hpp"
 
 namespace collocus::bindings {
@@ -37,6 +38,7 @@ void bind_regions(py::module_& m) {
       });
   m.def("check_polytope",
         [](View a, View b, View a_eq, View b_eq) { detail::check_polytope({a, b, a_eq, b_eq}); });
+  bind_densities(m);
   m.def("diagnose", [](View points, Index chains, py::handle report) {
     const Diagnostics found =
         without_gil([&] { return diagnose(points, chains, progress_from(report)); });

@@ -102,6 +102,33 @@ class Interior:
         self, method: object, scales: Floats, n: int, seed: int, report: Report, /
     ) -> dict[str, Any]: ...
 
+def check_covariance(covariance: Floats, k: int, /) -> None: ...
+def sample_gaussian(
+    region: Interior | tuple[Floats, ...],
+    mean: Floats,
+    covariance: Floats,
+    columns: list[int],
+    method: object,
+    n: int,
+    seed: int,
+    report: Report,
+    /,
+) -> dict[str, Any]: ...
+def sample_log_density(
+    region: Interior | tuple[Floats, ...],
+    function: Callable[[Floats], float],
+    with_gradient: Callable[[Floats], tuple[float, Floats]] | None,
+    start: Floats,
+    method: object,
+    n: int,
+    seed: int,
+    report: Report,
+    /,
+) -> dict[str, Any]: ...
+def polytope_volume(
+    region: Interior, error: float, seed: int, report: Report, /
+) -> tuple[float, float, int]: ...
+
 class Model:
     def __init__(self, variables: Integers, numerator: Floats, denominator: Floats, /) -> None: ...
     def evaluate(self, points: Floats, with_gradient: bool, /) -> Floats: ...

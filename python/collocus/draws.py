@@ -30,7 +30,7 @@ class Draws:
     efficiency: float = 1.0
     """For rejection, the share of candidates accepted. For a walk, effective draws a step."""
     approximation: str | None = None
-    """Why the draws are not uniform on the whole region; None if they are."""
+    """Why the draws do not follow their law on the whole region; None if they do."""
 
     def __post_init__(self) -> None:
         object.__setattr__(self, "points", read_only(as_floats(self.points, "points")))

@@ -1,3 +1,5 @@
+#include <collocus/densities/unbounded.hpp>
+#include <collocus/densities/volume.hpp>
 #include <collocus/walks/sample_feasible.hpp>
 #include <collocus/walks/sample_polytope.hpp>
 
@@ -26,6 +28,31 @@ TEST(every_walk_finds_the_centre_of_a_simplex) {
           (draws.points.colwise().mean().array() - 0.25).abs().maxCoeff() < 0.02);
     CHECK(diagnose(draws.points, draws.chains).rhat.maxCoeff() < 1.02);
   }
+}
+
+TEST(densities_on_a_quadrant_have_their_means) {
+  const Matrix a = -Matrix::Identity(2, 2);
+  const Vector b = Vector::Zero(2);
+  const auto has_mean = [](const Draws& draws, double mean) {
+    return draws.converged && (draws.points.colwise().mean().array() - mean).abs().maxCoeff() < 0.1;
+  };
+  const auto exponential = [](const Vector& x, Vector* gradient) {
+    if (gradient != nullptr) gradient->setConstant(-1);
+    return -x.sum();
+  };
+  for (Index kind = 0; kind < 4; ++kind) {
+    const WalkOptions options = few_draws(4000, kind);
+    CHECK(has_mean(sample(Polytope{a, b}, Gaussian{b, -a}, options), std::sqrt(2 / pi)));
+    CHECK(has_mean(sample(Polytope{a, b}, LogDensity{exponential, true, true}, options), 1));
+  }
+}
+
+TEST(a_simplex_has_its_volume) {
+  const Matrix a = (Matrix(4, 3) << -Matrix::Identity(3, 3), 1, 1, 1).finished();
+  const Vector b = Vector::Unit(4, 3);
+  const PolytopeVolume found = volume(Polytope{a, b}, {0.05});
+  CHECK(found.dimension == 3 && found.relative_error < 0.08);
+  CHECK(std::abs(found.log_value + std::log(6.0)) < 4 * found.relative_error);
 }
 
 TEST(a_degenerate_system_keeps_its_segment) {

@@ -6,6 +6,8 @@
 #include <collocus/clustering/random_rows.hpp>
 #include <collocus/clustering/reweight.hpp>
 #include <collocus/clustering/rsc.hpp>
+#include <collocus/densities/unbounded.hpp>
+#include <collocus/densities/volume.hpp>
 #include <collocus/estimate/estimate.hpp>
 #include <collocus/estimate/importance.hpp>
 #include <collocus/estimate/table_error.hpp>

@@ -2,6 +2,7 @@
 
 from collocus.regions.checks import RejectionCheck, check_rejection
 from collocus.regions.consistency import Consistency
+from collocus.regions.densities import Gaussian, LogDensity
 from collocus.regions.feasible import FeasibleSet
 from collocus.regions.fitting import fit_function, fit_model
 from collocus.regions.methods import (
@@ -33,8 +34,10 @@ __all__ = [
     "Constraint",
     "Coordinate",
     "FeasibleSet",
+    "Gaussian",
     "HitAndRun",
     "Linear",
+    "LogDensity",
     "Polytope",
     "PolytopeRejection",
     "Population",

@@ -12,7 +12,7 @@ import numpy as np
 from collocus import _core
 from collocus._points import as_points, checked_names
 from collocus._progress import progress
-from collocus._types import Flags, Floats, PathLike, as_floats, default_names, read_only
+from collocus._types import Flags, Floats, PathLike, Seed, as_floats, default_names, read_only
 from collocus.errors import (
     EmptyRegionError,
     InputError,
@@ -21,6 +21,7 @@ from collocus.errors import (
     naming_columns,
 )
 from collocus.regions import programs
+from collocus.regions.volume import Volume, polytope_volume
 
 _ROUNDING = 1e-12  # Relative to the size of a constraint's terms.
 _NEAR_MISS = 1e-7  # Relative to the largest number in sight; rounding explains nothing above it.
@@ -125,6 +126,22 @@ class Polytope:
         from collocus.io.regions import read_polytope
 
         return cls(**read_polytope(path))
+
+    def volume(self, *, error: float | None = None, rng: Seed = None) -> Volume:
+        """Estimates the volume, in the polytope's own dimension if equalities make it flat.
+
+        Args:
+            error: The relative standard error to aim for, from 0.001 to 1. The work grows as its
+                inverse square. By default it is 1%, or up to 5% where that would take long.
+            rng: A seed or a NumPy Generator.
+
+        Returns:
+            An unbiased estimate, with its standard error and its ``dimension``.
+
+        Raises:
+            EmptyRegionError, UnboundedRegionError: naming the constraints or the variable at fault.
+        """
+        return polytope_volume(self._prepared(), error, rng)
 
     def _bounded(self) -> Flags:
         return np.asarray(self.bounds * [-1, 1] < np.inf)

@@ -13,6 +13,7 @@ from collocus._types import Floats, Seed, as_count, as_floats, as_seed
 from collocus.draws import Draws, checked_draws
 from collocus.errors import InputError, listing
 from collocus.regions import programs
+from collocus.regions.densities import sample_density
 from collocus.regions.feasible import FeasibleSet
 from collocus.regions.methods import SAMPLERS, Population, Sampler, Walk
 from collocus.regions.polytope import Polytope
@@ -54,8 +55,9 @@ def sample(
     rng: Seed = None,
     *,
     start: object = None,
+    density: object = None,
 ) -> Draws:
-    """Draws ``n`` points uniformly from a region.
+    """Draws ``n`` points from a region, uniformly or by a density.
 
     Args:
         region: A ``Polytope`` or a ``FeasibleSet``.
@@ -66,12 +68,16 @@ def sample(
         start: A point that is known to be in the region. It is checked. A polytope needs none. In
             a feasible set a search begins there, and if no method reaches the set from the prior,
             as with a small black box, the draws walk out from it and say so in ``approximation``.
+            With a log-density, every chain begins there.
+        density: For a polytope, which then need not be bounded: a ``Gaussian``, a ``LogDensity``,
+            a function that gives the logarithm of a density at a point, or a law with ``logpdf``.
 
     Returns:
         The draws, with their diagnostics.
 
     Raises:
         EmptyRegionError, UnboundedRegionError: naming the constraints or the variable at fault.
+        InputError: if the density is NaN in the region, or cannot be normalised on it.
         ConvergenceError: if the chains do not mix within the budget, when it carries the draws;
             if rejection is hopeless; or if it is undecided whether the set is empty.
     """
@@ -81,6 +87,10 @@ def sample(
             f"region: expected a Polytope or a FeasibleSet, got {type(region).__name__}"
         )
     known = None if start is None else _checked_start(region, start)
+    if density is not None:
+        if not isinstance(region, Polytope):
+            raise InputError("density: only a Polytope takes one")
+        return sample_density(region, density, n, options, seed, known)
     if isinstance(region, Polytope):
         return _sample_polytope(region, n, options, seed)
     return sample_feasible(region, n, options, seed, known)

@@ -1,4 +1,4 @@
-"""The volume of a feasible set."""
+"""The volume of a feasible set or a polytope."""
 
 from __future__ import annotations
 
@@ -9,7 +9,8 @@ import numpy as np
 
 from collocus import _core
 from collocus._progress import progress
-from collocus._types import Seed, as_count, as_seed
+from collocus._types import Seed, as_count, as_number, as_seed
+from collocus.errors import InputError
 from collocus.regions import reaching
 from collocus.regions.methods import Auto
 
@@ -17,18 +18,24 @@ if TYPE_CHECKING:
     from collocus.regions.feasible import FeasibleSet
 
 _PILOT_WORK = 3e8  # About nanoseconds.
+_LARGEST_LOG = 700  # Beyond this, the value itself leaves the range of doubles.
 
 
 @dataclass(frozen=True, repr=False)
 class Volume:
-    """In the product of the variables' units, over those whose prior is not a single value."""
+    """In the product of the variables' units, over those whose prior is not a single value.
+
+    A flat polytope is measured within its own plane, as a segment is by its length.
+    """
 
     log_value: float
     """The natural logarithm, which stays in range when the value does not."""
     log_share: float
-    """The same for the share of the prior box."""
+    """The same for the share of the prior box. It is NaN for a polytope, which has none."""
     relative_error: float
     """One standard error."""
+    dimension: int | None = None
+    """For a polytope, the dimension in which it is measured."""
 
     @property
     def value(self) -> float:
@@ -42,6 +49,11 @@ class Volume:
         return self.value
 
     def __repr__(self) -> str:
+        if self.dimension is not None:
+            size = f"10^{self.log_value / np.log(10):.2f}"
+            if abs(self.log_value) < _LARGEST_LOG:
+                size = f"{self.value:.4g}"
+            return f"Volume({size} +- {self.relative_error:.1%}, of dimension {self.dimension})"
         share = f"10^{self.log_share / np.log(10):.2f} of the prior"
         return f"Volume({self.value:.4g} +- {self.error:.2g}, {share})"
 
@@ -68,3 +80,14 @@ def volume(region: FeasibleSet, points: int | None, rng: Seed) -> Volume:
     return Volume(
         float(log_share + np.log(2 * half[half > 0]).sum()), float(log_share), float(error)
     )
+
+
+def polytope_volume(interior: _core.Interior, error: float | None, rng: Seed) -> Volume:
+    """By annealed importance sampling, from a narrow Gaussian to the uniform law."""
+    if error is not None and not as_number(error, "error") > 0:
+        raise InputError(f"error: must be positive, got {error}")
+    with progress() as report:
+        log_value, found, dimension = _core.polytope_volume(
+            interior, error or 0.0, as_seed(rng), report
+        )
+    return Volume(log_value, np.nan, found, dimension)

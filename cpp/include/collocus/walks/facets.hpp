@@ -99,8 +99,14 @@ inline Hit next_hit(Floats& slack, Floats& rate, float time, float kick, const f
   return {urgency, static_cast<Index>(if_less(top, P::all(urgency), P::all(0), which).largest())};
 }
 
-/// Moves on by `time` along `last`, and returns a uniform time on the chord along `next`.
-inline float next_chord(Floats& slack, float time, const float* last, const float* next, double u) {
+/// One over the times to the two ends of a chord.
+struct Chord {
+  float ahead;
+  float behind;
+};
+
+/// Moves on by `time` along `last`, and finds the chord along `next`.
+inline Chord chord_ends(Floats& slack, float time, const float* last, const float* next) {
   using P = Pack<float>;
   P ahead = P::all(least_slack);
   P behind = P::all(-least_slack);
@@ -117,7 +123,13 @@ inline float next_chord(Floats& slack, float time, const float* last, const floa
     ahead = greater(ahead, greater(urgency[0], urgency[1]));
     behind = lesser(behind, lesser(urgency[0], urgency[1]));
   }
-  return (static_cast<float>(u) / ahead.largest()) + (static_cast<float>(1 - u) / behind.least());
+  return {ahead.largest(), behind.least()};
+}
+
+/// The same, but it returns a uniform time on the chord.
+inline float next_chord(Floats& slack, float time, const float* last, const float* next, double u) {
+  const Chord chord = chord_ends(slack, time, last, next);
+  return (static_cast<float>(u) / chord.ahead) + (static_cast<float>(1 - u) / chord.behind);
 }
 
 }  // namespace collocus::detail

@@ -117,7 +117,7 @@ def birkhoff(n):
 def volumes(seeds=200):
     """Fewer seeds are run where each takes longer."""
     cases = {"Birkhoff, 4 by 4": (birkhoff(4), math.log(176 / 2835), 1)}
-    for d, fewer in ((10, 1), (30, 5), (100, 100)):
+    for d, fewer in ((10, 1), (30, 1), (100, 5), (300, 100)):
         simplex = co.Polytope(np.ones((1, d)), [1], bounds=(0, None))
         cases[f"simplex, d = {d}"] = simplex, -math.lgamma(d + 1), fewer
         cases[f"cube, d = {d}"] = co.Polytope(bounds=[(0, 1)] * d), 0.0, fewer

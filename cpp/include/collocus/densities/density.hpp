@@ -53,10 +53,15 @@ inline Potential potential_of(const LogDensity& density, const Frame& output) {
     Vector slope = Vector::Zero(gradient != nullptr ? x.size() : 0);
     const double value = density.evaluate(x, gradient != nullptr ? &slope : nullptr);
     poll();
-    if (is_nan(value) || (!is_finite(value) && value > 0)) {
+    if (is_nan(value)) {
       throw InputError(
-          text("density: its logarithm is ", describe_unusable(value), " at ", describe_point(x),
+          text("density: its logarithm is NaN at ", describe_point(x),
                ", which is in the region. Return minus infinity where the density is zero"));
+    }
+    if (!is_finite(value) && value > 0) {
+      throw InputError(text("density: its logarithm is infinity at ", describe_point(x),
+                            ". Either it cannot be normalised there, or its pole is too sharp for "
+                            "double precision. Move the bound a little, or change variables"));
     }
     if (gradient == nullptr || !is_finite(value)) return -value;
     require(slope.size() == x.size(), "density: expected a gradient of ", x.size(), " values, got ",

@@ -15,7 +15,7 @@ namespace collocus::detail {
 inline constexpr double path_time = 1.5;
 
 /// Counts over all chains, which are the same in whatever order threads add to them.
-struct Acceptance {
+struct Tally {
   std::atomic<Index> tried{0};
   std::atomic<Index> accepted{0};
 };
@@ -28,7 +28,7 @@ class HamiltonianWalk final : public Billiard {
  public:
   HamiltonianWalk(const std::shared_ptr<const Facets>& facets, const Vector& start,
                   std::shared_ptr<const Potential> potential, Index pieces,
-                  std::shared_ptr<Acceptance> tally)
+                  std::shared_ptr<Tally> tally)
       : Billiard(start, Flight{path_time / real(pieces)}),
         potential_(std::move(potential)),
         orbit_(facets, start, potential_->force),
@@ -105,7 +105,7 @@ class HamiltonianWalk final : public Billiard {
   std::shared_ptr<const Potential> potential_;
   Orbit orbit_;
   Index pieces_;
-  std::shared_ptr<Acceptance> tally_;
+  std::shared_ptr<Tally> tally_;
   State here_;
   State there_;
 };
@@ -125,12 +125,12 @@ inline TunedPlan tuned_hamiltonian(Chains& chains, const Frame& frame,
   const double enough = smooth ? 0.75 : 0.3;
   // With more pieces, a step would take more evaluations than a sweep of slice sampling.
   const double sweep = 16 + (4 * real(chains.dimensions()));
-  const auto plan = [&](Index pieces, const std::shared_ptr<Acceptance>& tally) {
+  const auto plan = [&](Index pieces, const std::shared_ptr<Tally>& tally) {
     return plan_for<HamiltonianWalk>(smooth ? "Hamiltonian" : "Metropolis billiard", frame, facets,
                                      potential, pieces, tally);
   };
   for (Index pieces = 1;; pieces += 1 + (pieces / 3)) {
-    const auto tally = std::make_shared<Acceptance>();
+    const auto tally = std::make_shared<Tally>();
     const Index steps = ceil_div(trial_moves, chains.size() * (smooth ? 1 : pieces * pieces));
     chains.run(plan(pieces, tally), chains.size(), steps, frame, "tuning the step");
     const bool accepts = real(tally->accepted) >= enough * real(tally->tried);

@@ -94,7 +94,7 @@ struct Plan {
 
 template <class Kind, class Region, class... Settings>
 Plan plan_for(const char* name, const Frame& frame, const std::shared_ptr<Region>& region,
-              Settings... settings) {
+              const Settings&... settings) {
   return {name, frame, [region, settings...](const Vector& start) {
             return std::make_unique<Kind>(region, start, settings...);
           }};

@@ -5,6 +5,7 @@ With the one argument `large`, it times the largest cases alone, with their memo
 `rounding`, it sets our rounding beside the slides' parameter scaling.
 """
 
+import copy
 import multiprocessing
 import resource
 import sys
@@ -96,8 +97,13 @@ def peer(polytope, inside):
     return best, rates[best], rounding + 1000 / rates[best] if "rounded" in best else None
 
 
+def afresh(polytope, *arguments, **keywords):
+    """Draws from a copy, which has no preparation kept."""
+    return co.sample(copy.copy(polytope), *arguments, **keywords)
+
+
 def rate(polytope, method="auto", n=N):
-    seconds, draws = best_time(lambda: co.sample(polytope, n, method, rng=1), 3, 1.0)
+    seconds, draws = best_time(lambda: afresh(polytope, n, method, rng=1), 3, 1.0)
     return effective_draws(draws.points, draws.chains), seconds, draws
 
 
@@ -160,7 +166,7 @@ def rounding():
         "stretched and turned": tangent_planes(100, 20, 30),
     }.items():
         timed = [
-            best_time(partial(co.sample, polytope, N, co.Auto(rounding=r), rng=1), 3)
+            best_time(partial(afresh, polytope, N, co.Auto(rounding=r), rng=1), 3)
             for r in roundings
         ]
         row(name, *(f"{draws.ess.min() / seconds:,.0f}" for seconds, draws in timed))

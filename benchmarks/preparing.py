@@ -25,7 +25,7 @@ import degenerate
 
 def prepared(polytope):
     """The dimension or the verdict, and the processor time that it took."""
-    rows = *polytope.inequalities(), polytope.A_eq, polytope.b_eq
+    rows = *polytope._inequalities(), polytope._a_eq, polytope.b_eq
     start = time.process_time()
     try:
         found = _core.Interior(*rows, None).basis.shape[1]

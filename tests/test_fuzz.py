@@ -89,7 +89,7 @@ def test_limits_are_refused_before_any_work():
     for ask in (
         lambda: co.build_rule(datasets.beta(6000, 1, rng=0), 5001),
         lambda: co.build_rule(np.broadcast_to(0.0, (2 * 10**9, 1)), 5),
-        lambda: co.Polytope(np.ones((1, 5001)), [1]),
+        lambda: co.Polytope(np.ones((1, 15_001)), [1]),
         lambda: co.sample(co.Polytope(bounds=[(0, 1)]), 10**10),
         lambda: co.FeasibleSet({f"x{j}": (0, 1) for j in range(1001)}),
         lambda: tied.consistency(),

@@ -16,6 +16,8 @@ from collocus.io.files import check_output
 from collocus.io.write import check_suffix, write_table
 from collocus.regions.methods import SAMPLERS, Walk
 
+_DRAWS = 10_000
+
 
 def sample(
     region: Annotated[
@@ -28,7 +30,13 @@ def sample(
         ),
     ],
     observations: shared.Observations = None,
-    n: Annotated[int, Option("-n", "--draws", min=1, help="The number of draws.")] = 10_000,
+    n: Annotated[
+        int | None, Option("-n", "--draws", min=1, help="The number of draws; 10,000 by default.")
+    ] = None,
+    ess: Annotated[
+        int | None,
+        Option(min=1, help="Instead of -n, the effective sample size that every variable needs."),
+    ] = None,
     output: Annotated[
         Path | None,
         Option(
@@ -58,6 +66,8 @@ def sample(
     """Draw points uniformly from a region."""
     from collocus.io.regions import read_polytope
 
+    if n and ess:
+        raise InputError("give either -n or --ess, not both")
     options = choose(method, SAMPLERS)
     if isinstance(options, Walk):
         options = replace(options, chains=chains, thin=thin)
@@ -74,7 +84,7 @@ def sample(
         layout = {"sheet": sheet, "delimiter": delimiter, "decimal": decimal, "header": header}
         layout |= {"skip": skip} if skip else {}
         loaded = regions.Polytope(**read_polytope(region, **layout))
-    draws = regions.sample(loaded, n, options, seed)
+    draws = regions.sample(loaded, None if ess else n or _DRAWS, options, seed, ess=ess)
     write_table(dict(zip(draws.names, draws.points.T, strict=True)), output)
     if plot:
         from collocus import plot as plots

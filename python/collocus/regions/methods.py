@@ -27,7 +27,8 @@ class Walk(Sampler):
     rounding: str = "covariance"
     """"covariance" from a warm-up; "scaling" by the linear program of Li et al.; or "none"."""
     budget: float = 200_000.0
-    """The most work for one effective draw, in about microseconds. It is counted, not timed."""
+    """The most work for one effective draw, in about microseconds. It is counted, not timed. For a
+    polytope of over 1,000 dimensions it grows with their square, as the work of a step does."""
 
     def __post_init__(self) -> None:
         super().__post_init__()

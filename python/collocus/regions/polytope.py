@@ -3,9 +3,9 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, fields, replace
 from functools import cached_property
-from typing import Any, cast
+from typing import Any
 
 import numpy as np
 
@@ -21,24 +21,53 @@ from collocus.errors import (
     naming_columns,
 )
 from collocus.regions import programs
+from collocus.regions.methods import Walk
 from collocus.regions.volume import Volume, polytope_volume
 
 _ROUNDING = 1e-12  # Relative to the size of a constraint's terms.
 _NEAR_MISS = 1e-7  # Relative to the largest number in sight; rounding explains nothing above it.
 _MOST_COEFFICIENTS = 100_000_000
+_LEAST_SPARSE_VARIABLES = 200  # With fewer, dense rows are as quick, and SciPy need not be loaded.
 
 
-def _matrix(values: Any, name: str) -> Floats:
+def _matrix(values: Any, name: str) -> Any:
+    if hasattr(values, "tocsr") and values.ndim == 2 and values.dtype.kind in "biuf":
+        return values.tocsr().astype(float)
     if hasattr(values, "toarray"):
-        if np.prod(values.shape, dtype=float) > _MOST_COEFFICIENTS:
-            raise InputError(
-                f"{name}: rows times columns is above the limit of {_MOST_COEFFICIENTS}"
-            )
         values = values.toarray()
     matrix = as_floats(values, name)
     if matrix.ndim != 2:
         raise InputError(f"{name}: expected a row for each constraint, got shape {matrix.shape}")
     return matrix
+
+
+def _stored(matrices: list[Any]) -> list[Any]:
+    """Copies of the matrices: all sparse if they and the bounds are mostly zeros, or all dense."""
+    d, rows = matrices[0].shape[1], sum(matrix.shape[0] for matrix in matrices)
+    nonzeros = sum(m.nnz if hasattr(m, "nnz") else np.count_nonzero(m) for m in matrices)
+    if d >= _LEAST_SPARSE_VARIABLES and 8 * nonzeros <= (rows + d) * d:
+        from scipy import sparse
+
+        copies = [sparse.csr_array(matrix, copy=True) for matrix in matrices]
+        for copy in copies:
+            copy.sum_duplicates()
+            copy.eliminate_zeros()
+        return copies
+    if rows * d > _MOST_COEFFICIENTS:
+        raise InputError(f"A: rows times columns is above the limit of {_MOST_COEFFICIENTS}")
+    return [read_only(m.toarray() if hasattr(m, "toarray") else m.copy()) for m in matrices]
+
+
+def _dense(matrix: Any) -> Floats:
+    return matrix if isinstance(matrix, np.ndarray) else read_only(matrix.toarray())
+
+
+def _stacked(top: Any, bottom: Any) -> Any:
+    if isinstance(top, np.ndarray):
+        return np.vstack([top, bottom])
+    from scipy import sparse
+
+    return sparse.vstack([top, bottom], format="csr")
 
 
 def _vector(values: Any, name: str) -> Floats:
@@ -70,11 +99,13 @@ class Polytope:
 
     Matrices may be sparse, or None. ``bounds`` is one (low, high) for all variables or one for
     each, where None or infinity means no bound.
+
+    A polytope keeps what was worked out for its first draws, so later ones cost only the walk.
     """
 
-    A: Floats
+    _a: Any
     b: Floats
-    A_eq: Floats
+    _a_eq: Any
     b_eq: Floats
     bounds: Floats
     names: tuple[str, ...]
@@ -93,20 +124,34 @@ class Polytope:
         if not given and np.ndim(np.array(bounds, dtype=object)) != 2:
             raise InputError("a polytope needs A and b, A_eq and b_eq, or bounds for each variable")
         d = next(iter(given.values())).shape[1] if given else len(np.array(bounds, dtype=object))
-        fields = {
-            "A": given.get("A", np.empty((0, d))),
+        arrays = {
             "b": _vector(() if b is None else b, "b"),
-            "A_eq": given.get("A_eq", np.empty((0, d))),
             "b_eq": _vector(() if b_eq is None else b_eq, "b_eq"),
             "bounds": _limits(bounds, d),
         }
-        for key, array in fields.items():
+        for key, array in arrays.items():
             object.__setattr__(self, key, read_only(array.copy()))
+        matrices = _stored([given.get(key, np.empty((0, d))) for key in ("A", "A_eq")])
+        vars(self).update(zip(("_a", "_a_eq"), matrices, strict=True))
         object.__setattr__(
             self, "names", default_names(d) if names is None else checked_names(names, d)
         )
         with naming_columns(self.names):
-            _core.check_polytope(self.A, self.b, self.A_eq, self.b_eq)
+            _core.check_polytope(self._a, self.b, self._a_eq, self.b_eq)
+
+    @cached_property
+    def A(self) -> Floats:
+        """The rows of the inequalities, as a dense array."""
+        return _dense(self._a)
+
+    @cached_property
+    def A_eq(self) -> Floats:
+        """The rows of the equalities, as a dense array."""
+        return _dense(self._a_eq)
+
+    def __getstate__(self) -> dict[str, Any]:
+        """Copies and pickles leave the preparation behind."""
+        return {field.name: getattr(self, field.name) for field in fields(self)}
 
     def __repr__(self) -> str:
         sizes = len(self.names), len(self.b) + self._bounded().sum(), len(self.b_eq)
@@ -126,6 +171,29 @@ class Polytope:
         from collocus.io.regions import read_polytope
 
         return cls(**read_polytope(path))
+
+    @classmethod
+    def from_cobra(cls, model: object) -> Polytope:
+        """The fluxes that a ``cobra.Model`` allows, as it now stands.
+
+        Args:
+            model: The model. Linear constraints that were added on its fluxes are obeyed.
+
+        Returns:
+            The polytope, with a variable for each reaction.
+
+        Raises:
+            InputError: naming a variable that is no flux, or a constraint that is not on fluxes.
+        """
+        from collocus.io.regions import cobra_model
+
+        return cls(**cobra_model.read(model))
+
+    def _same_as(self, other: Polytope) -> bool:
+        pairs = zip(self._all_rows(), other._all_rows(), strict=True)
+        return self.names == other.names and all(
+            type(x) is type(y) and x.shape == y.shape and not (x != y).sum() for x, y in pairs
+        )
 
     def volume(self, *, error: float | None = None, rng: Seed = None) -> Volume:
         """Estimates the volume, in the polytope's own dimension if equalities make it flat.
@@ -148,14 +216,22 @@ class Polytope:
 
     def inequalities(self) -> tuple[Floats, Floats]:
         """A and b, followed by a row for each finite bound."""
+        a, b = self._inequalities()
+        return _dense(a), b
+
+    def _inequalities(self) -> tuple[Any, Floats]:
+        """The same, sparse if the polytope is."""
         variable, side = np.nonzero(self._bounded())
         if not len(side):
-            return self.A, self.b
-        rows = np.zeros((len(side), len(self.names)))
-        rows[np.arange(len(side)), variable] = 2 * side - 1
-        return np.vstack([self.A, rows]), np.r_[
-            self.b, self.bounds[variable, side] * (2 * side - 1)
-        ]
+            return self._a, self.b
+        signs, cells = 2.0 * side - 1, (np.arange(len(side)), variable)
+        rows: Any
+        if isinstance(self._a, np.ndarray):
+            rows = np.zeros((len(side), len(self.names)))
+            rows[cells] = signs
+        else:
+            rows = type(self._a)((signs, cells), shape=(len(side), len(self.names)))
+        return _stacked(self._a, rows), np.r_[self.b, self.bounds[variable, side] * signs]
 
     def constraint_names(self) -> list[str]:
         """For the rows of ``inequalities``, and then the equalities."""
@@ -166,11 +242,11 @@ class Polytope:
             *(f"row {i} of A_eq" for i in range(len(self.b_eq))),
         ]
 
-    def _all_rows(self) -> tuple[Floats, Floats, Flags]:
+    def _all_rows(self) -> tuple[Any, Floats, Flags]:
         """The rows of ``constraint_names``, their right sides, and which are equalities."""
-        a, b = self.inequalities()
+        a, b = self._inequalities()
         equal = np.arange(len(b) + len(self.b_eq)) >= len(b)
-        return np.vstack([a, self.A_eq]), np.r_[b, self.b_eq], equal
+        return _stacked(a, self._a_eq), np.r_[b, self.b_eq], equal
 
     def _prepared(self) -> _core.Interior:
         """The polytope prepared for walks: its certified flat set, its centre and its shape.
@@ -178,35 +254,52 @@ class Polytope:
         Raises:
             EmptyRegionError, UnboundedRegionError: naming the constraints or the variable at fault.
         """
+        return self._interior
+
+    @cached_property
+    def _interior(self) -> _core.Interior:
         try:
             with naming_columns(self.names), progress() as report:
-                found = _core.Interior(*self.inequalities(), self.A_eq, self.b_eq, report)
+                return _core.Interior(*self._inequalities(), self._a_eq, self.b_eq, report)
         except EmptyRegionError as error:
             names = self.constraint_names()
             culprits = listing([names[i] for i in vars(error)["rows"]])
             raise EmptyRegionError(f"the region is empty: no point satisfies {culprits}") from None
         except UnboundedRegionError as error:
             raise programs.with_direction(self, error) from None
-        vars(self)["_extent"] = found.origin, np.abs(found.basis).sum(axis=1)
-        return found
+
+    def _sampler(self, method: Walk, n: int) -> _core.PolytopeSampler:
+        """The polytope rounded for this walk. The last one is kept, as each may be large."""
+        key = replace(method, thin=None)
+        kept: tuple[Walk, _core.PolytopeSampler] | None = vars(self).get("_kept")
+        if kept is None or kept[0] != key:
+            interior, scales = self._prepared(), np.empty(0)
+            if method.rounding == "scaling" and interior.a.size:
+                scales = programs.scaling(interior.a, interior.b)
+            with progress() as report:
+                kept = key, _core.PolytopeSampler(interior, method, scales, n, report)
+            vars(self)["_kept"] = kept
+        return kept[1]
 
     @cached_property
     def _extent(self) -> tuple[Floats, Floats] | None:
         """The centre, and roughly how far each variable goes from it, if there is a centre."""
         try:
-            self._prepared()
+            found = self._prepared()
         except InputError:  # Such a region has no draws, and its points are judged on their own.
             return None
-        return cast("tuple[Floats, Floats]", vars(self)["_extent"])
+        return found.origin, np.abs(found.basis).sum(axis=1)
 
-    def _broken(self, x: Floats, a: Floats, b: Floats, equal: Flags) -> Flags:
+    def _broken(self, x: Floats, a: Any, b: Floats, equal: Flags) -> Flags:
         def excess_at(points: Floats) -> Floats:
             return np.where(equal, np.abs(excess := points @ a.T - b), excess)
 
-        sizes = np.abs(a.T)
-        largest = sizes.max(axis=0, initial=0)
+        sizes = abs(a.T)
+        largest = _dense(sizes.max(axis=0)).ravel() if len(b) else np.zeros(0)
         # Any solver of the equalities spreads rounding over all the variables that they tie.
-        tied = np.abs(x[..., self.A_eq.any(axis=0)]).max(axis=-1, keepdims=True, initial=0)
+        tied = np.abs(x[..., abs(self._a_eq).sum(axis=0) > 0]).max(
+            axis=-1, keepdims=True, initial=0
+        )
         excess = excess_at(x) - _ROUNDING * (np.abs(x) @ sizes + tied * (equal * largest))
         broken: Flags = ~(excess <= 0)
         if not broken.any():

@@ -26,22 +26,26 @@ def solve(cost: Floats, **problem: Any) -> Any:
     return result if result.status == 0 else None
 
 
-def _balanced(a: Floats) -> Floats:
+def _balanced(a: Any) -> Any:
     """Rows and columns scaled to entries near 1, since HiGHS drops those below 1e-9."""
+    a = a.tocoo(copy=True)
     for _ in range(8):
-        for axis in (1, 0):
-            sizes = np.abs(a)
-            least = np.where(sizes > 0, sizes, np.inf).min(axis=axis, keepdims=True, initial=np.inf)
-            most = sizes.max(axis=axis, keepdims=True, initial=0)
-            a = a / np.where(most > 0, np.sqrt(most) * np.sqrt(np.minimum(least, most)), 1)
+        for lines, count in zip((a.row, a.col), a.shape, strict=True):
+            least, most = np.full(count, np.inf), np.zeros(count)
+            np.minimum.at(least, lines, np.abs(a.data))
+            np.maximum.at(most, lines, np.abs(a.data))
+            a.data /= np.sqrt(most[lines]) * np.sqrt(least[lines])
     return a
 
 
 def with_direction(polytope: Polytope, error: UnboundedRegionError) -> UnboundedRegionError:
     """The core's verdict, saying also which way its variable goes if a program finds that."""
-    a, b = polytope.inequalities()
-    rays = _balanced(np.vstack([a[b < 1e300], polytope.A_eq, -polytope.A_eq]))
-    j, zeros = error.column or 0, np.zeros(len(rays))
+    from scipy import sparse
+
+    rows, b, equal = polytope._all_rows()
+    a = sparse.csr_array(rows)
+    rays = _balanced(sparse.vstack([a[np.flatnonzero(b < 1e300)], -a[np.flatnonzero(equal)]]))
+    j, zeros = error.column or 0, np.zeros(rays.shape[0])
     for sign, way in ((1, "grow"), (-1, "grow negative")):
         limits = [(sign, sign) if k == j else (None, None) for k in range(a.shape[1])]
         if solve(np.zeros(a.shape[1]), A_ub=rays, b_ub=zeros, bounds=limits) is not None:

@@ -9,6 +9,7 @@
 #include <collocus/core/cloud.hpp>
 #include <collocus/core/dense.hpp>
 #include <collocus/regions/flat.hpp>
+#include <collocus/regions/sparse_centre.hpp>
 #include <cstdint>
 #include <utility>
 #include <vector>
@@ -26,7 +27,9 @@ class CentreSearch {
     failed,
   };
 
-  explicit CentreSearch(const FlatSet& flat) : CentreSearch(flat, flat.inequalities()) {}
+  /// Starts from the rough centre if that was reached, and otherwise from a guess.
+  CentreSearch(const FlatSet& flat, const RoughCentre& start)
+      : CentreSearch(flat, flat.inequalities(), start) {}
 
   /// Runs until the next pause. Its steps are counted over all calls.
   Stop advance() {
@@ -103,7 +106,7 @@ class CentreSearch {
   /// The slacks of one thin place differ, so those within this factor of rounding are taken too.
   static constexpr double near_noise = 30;
 
-  CentreSearch(const FlatSet& flat, Inequalities given)
+  CentreSearch(const FlatSet& flat, Inequalities given, const RoughCentre& start)
       : rows_(std::move(given.rows)),
         a_(std::move(given.a)),
         b_(std::move(given.b)),
@@ -118,6 +121,11 @@ class CentreSearch {
     Vector scales(a_.cols());
     for (Index j = 0; j < a_.cols(); ++j) {
       poll();
+      if (start.is_reached()) {
+        scales[j] = start.widths[flat.free()[j]];
+        point_[j] = start.point[flat.free()[j]];
+        continue;
+      }
       Guess guess;
       for (Index i = 0; i < a_.rows(); ++i) {
         if (a_(i, j) != 0) guess.add(a_(i, j), b_[i], entries_[i] == 1);
@@ -130,7 +138,8 @@ class CentreSearch {
     const Vector natural = by_rows(a_, [&](const auto& rows) {
                              return (rows * scales.asDiagonal()).rowwise().stableNorm().eval();
                            }).cwiseMax(-slack_);
-    loosening_ = (slack_.array() > 1e-3 * natural.array()).select(0.0, natural - slack_);
+    const double roomy = start.is_reached() ? 0 : 1e-3;  // A guess may lie on a facet by chance.
+    loosening_ = (slack_.array() > roomy * natural.array()).select(0.0, natural - slack_);
     first_slack_ = slack_ + loosening_;
     // A variable's own bound is computed almost exactly, so a thinner gap is still real.
     resolution_ = Vector::NullaryExpr(
@@ -155,19 +164,30 @@ class CentreSearch {
         b_sizes_ + by_rows(a_, [&](const auto& rows) { return (rows.cwiseAbs() * sizes).eval(); }));
   }
 
+  /// Fills `scaled_`, and returns the lower triangle of its square.
+  Matrix next_curvature() {
+    const Index d = shape_.cols();
+    if (is_mostly_zero(a_)) {
+      scaled_ = sparse_product(nonzeros_of(a_), shape_);
+      scaled_.array().colwise() /= slack_.array();
+      return lower_gram(scaled_);
+    }
+    scaled_.resize(a_.rows(), d);
+    return parallel_sum(a_.rows(), block_rows, Matrix::Zero(d, d).eval(),
+                        [&](Matrix& sum, Index begin, Index size) {
+                          auto part = scaled_.middleRows(begin, size);
+                          part.noalias() =
+                              a_.middleRows(begin, size) * shape_.triangularView<Eigen::Upper>();
+                          poll();
+                          part = slack_.segment(begin, size).cwiseInverse().asDiagonal() * part;
+                          sum.selfadjointView<Eigen::Lower>().rankUpdate(part.transpose());
+                        });
+  }
+
   /// Makes `shape_` the barrier's ellipsoid. False if rounding has made that impossible.
   bool reshape() {
     const Index d = shape_.cols();
-    scaled_.resize(a_.rows(), d);
-    Matrix curvature = parallel_sum(
-        a_.rows(), block_rows, Matrix::Zero(d, d).eval(),
-        [&](Matrix& sum, Index begin, Index size) {
-          auto part = scaled_.middleRows(begin, size);
-          part.noalias() = a_.middleRows(begin, size) * shape_.triangularView<Eigen::Upper>();
-          poll();
-          part = slack_.segment(begin, size).cwiseInverse().asDiagonal() * part;
-          sum.selfadjointView<Eigen::Lower>().rankUpdate(part.transpose());
-        });
+    Matrix curvature = next_curvature();
     // Where the ridge matters, the ellipsoid is not yet the barrier's, and grows on the next step.
     const Vector ridge = (1e-12 * curvature.diagonal()).cwiseMax(1e-24);
     curvature.diagonal() += ridge;

@@ -45,8 +45,13 @@ class UnboundedRegionError : public InputError {
 namespace detail {
 
 /// The refusal that stands in for a verdict which could not be certified.
-inline InputError ill_conditioned() {
-  return InputError(
+class IllConditionedError : public InputError {
+ public:
+  using InputError::InputError;
+};
+
+inline IllConditionedError ill_conditioned() {
+  return IllConditionedError(
       "the polytope is too badly scaled, or its constraints are too nearly dependent, for its "
       "dimension to be certified. Rescale the variables, remove bounds that stand for infinity, "
       "and give the coefficients to full precision");

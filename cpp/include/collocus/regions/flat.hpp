@@ -49,12 +49,24 @@ class FlatSet {
   /// x = origin + basis * (the free variables).
   [[nodiscard]] Vector origin() const {
     return Vector::NullaryExpr(
-        length(solved_), [&](Index v) { return is_solved(v) ? solved_[v].back().value() : 0.0; });
+        length(solved_), [&](Index v) { return is_solved(v) ? solved_[v].constant.value() : 0.0; });
   }
   [[nodiscard]] Matrix basis() const {
-    return Matrix::NullaryExpr(length(solved_), length(free_), [&](Index v, Index k) {
-      return is_solved(v) ? solved_[v][free_[k]].value() : real(v == free_[k] ? 1 : 0);
-    });
+    Matrix result = Matrix::Zero(length(solved_), length(free_));
+    std::vector<Index> place(solved_.size());
+    for (Index k = 0; k < length(free_); ++k) {
+      place[free_[k]] = k;
+      result(free_[k], k) = 1;
+    }
+    for (const Label v : solved_columns_) {
+      if (v % 64 == 0) poll();
+      const SparseTrackedRow& value = solved_[v];
+      for (Index k = 0; k < length(value.columns); ++k) {
+        if (!is_solved(value.columns[k]))
+          result(v, place[value.columns[k]]) = value.values[k].value();
+      }
+    }
+    return result;
   }
 
   /// Makes these rows equalities. Short rows go first, which keeps the others short.
@@ -75,7 +87,7 @@ class FlatSet {
   [[nodiscard]] TrackedRow slack(Label row) const {
     TrackedRow whole = slack_of(row);
     if (length(free_) == system_->variables) return whole;
-    eliminate(whole, free_);
+    eliminate(whole, [&](Label j) { return !is_solved(j); });
     TrackedRow compact(free_.size() + 1, whole.back());
     for (Index k = 0; k < length(free_); ++k) compact[k] = whole[free_[k]];
     return compact;
@@ -91,7 +103,7 @@ class FlatSet {
       for (const Term& term : system_->rows[row].terms)
         whole[term.column].add_product(weight, Tracked(-term.value), coefficient_rounding);
     }
-    eliminate(whole, solved_columns_);
+    eliminate(whole, [&](Label j) { return is_solved(j); });
     return with_equalities(std::move(multipliers), whole, 1);
   }
 
@@ -100,6 +112,9 @@ class FlatSet {
   [[nodiscard]] Inequalities inequalities() const {
     const Index m = system_->inequalities;
     const Index d = length(free_);
+    require(d <= max_dimensions, "the equalities leave ", d, " dimensions, above the limit of ",
+            max_dimensions);
+    check_size(m);
     RowMatrix a(m, d);
     Vector b(m);
     Vector b_sizes(m);
@@ -122,7 +137,27 @@ class FlatSet {
       }
     }
     rows = tightest(a, b, std::move(rows));
-    return {rows, a(rows, every), b(rows), b_sizes(rows)};
+    Matrix kept(length(rows), d);
+    parallel_blocks(
+        length(rows), 64,
+        [&](Index begin, Index size) {
+          for (Index i = begin; i < begin + size; ++i) kept.row(i) = a.row(rows[i]);
+        },
+        kept.size() > 100'000);
+    return {rows, std::move(kept), b(rows), b_sizes(rows)};
+  }
+
+  /// Throws if this many rows on the free variables are too many to hold as a dense matrix.
+  void check_size(Index rows) const {
+    require(rows * length(free_) <= max_reduced_coefficients, "A: ", rows, " inequalities times ",
+            free_.size(), " dimensions is above the limit of ", max_reduced_coefficients);
+  }
+
+  /// Whether the equalities leave a row's slack at exactly zero.
+  [[nodiscard]] bool implies_tight(Label row) const {
+    const TrackedRow entries = slack(row);
+    return std::all_of(entries.begin(), entries.end(),
+                       [](const Tracked& t) { return t.is_zero(); });
   }
 
   /// Whether a row bounds one free variable, so that no elimination has touched it.
@@ -141,26 +176,28 @@ class FlatSet {
     return whole;
   }
 
-  /// Substitutes for the solved variables in `row`, working out its constant and these columns.
-  void eliminate(TrackedRow& row, const std::vector<Label>& columns) const {
+  /// Substitutes for the solved variables in `row`, working out its constant and some columns.
+  template <class Wanted>
+  void eliminate(TrackedRow& row, const Wanted& wanted) const {
     std::vector<Weighted> factors;
     for (const Label v : solved_columns_) {
       if (!row[v].is_zero()) factors.emplace_back(v, std::exchange(row[v], {}));
     }
     for (const auto& [v, factor] : factors) {
-      const TrackedRow& value = solved_[v];
-      for (const Label j : columns) {
-        if (!value[j].is_zero()) row[j].add_product(factor, value[j], coefficient_rounding);
+      const SparseTrackedRow& value = solved_[v];
+      for (Index k = 0; k < length(value.columns); ++k) {
+        const Label j = value.columns[k];
+        if (wanted(j) && !value.values[k].is_zero())
+          row[j].add_product(factor, value.values[k], coefficient_rounding);
       }
-      if (!value.back().is_zero()) row.back().add_product(factor, value.back(), constant_rounding);
+      if (!value.constant.is_zero())
+        row.back().add_product(factor, value.constant, constant_rounding);
     }
   }
 
   [[nodiscard]] TrackedRow in_all_columns(Label row) const {
-    std::vector<Label> columns(system_->variables);
-    std::iota(columns.begin(), columns.end(), 0);
     TrackedRow whole = slack_of(row);
-    eliminate(whole, columns);
+    eliminate(whole, [](Label) { return true; });
     return whole;
   }
 
@@ -211,12 +248,12 @@ class FlatSet {
     const Exchange exchange(std::move(slack), pivot);
     std::vector<Label> touched;
     for (const Label v : solved_columns_) {
-      if (!solved_[v][pivot].is_zero()) touched.push_back(v);
+      if (solved_[v].find(pivot) >= 0) touched.push_back(v);
     }
     parallel_for(
         length(touched), [&](Index k) { exchange.apply(solved_[touched[k]]); },
         length(touched) * exchange.terms() > 20'000);
-    solved_[pivot] = exchange.solved();
+    solved_[pivot] = exchange.sparse_solved();
     solved_by_[pivot] = row;
     solved_columns_.insert(std::upper_bound(solved_columns_.begin(), solved_columns_.end(), pivot),
                            pivot);
@@ -228,7 +265,8 @@ class FlatSet {
     if (rows.empty()) return rows;
     Random random(0);
     const Vector probe = Vector::NullaryExpr(a.cols(), [&] { return random.uniform() - 0.5; });
-    const Vector norms = a.cwiseAbs().rowwise().maxCoeff();
+    const Vector norms =
+        by_rows(a, [](const auto& some) { return some.cwiseAbs().rowwise().maxCoeff().eval(); });
     const Vector keys = (a * probe).cwiseQuotient(norms.cwiseMax(1 / largest_value));
     std::sort(rows.begin(), rows.end(),
               [&](Label i, Label j) { return std::pair(keys[i], i) < std::pair(keys[j], j); });
@@ -253,7 +291,7 @@ class FlatSet {
   Vector scales_;
   /// Each solved variable as a function of the free ones. A solved variable's own column stands for
   /// the slack of the equality that fixed it, which is zero, and so records that row's multiplier.
-  std::vector<TrackedRow> solved_;
+  std::vector<SparseTrackedRow> solved_;
   std::vector<Label> solved_by_;
   std::vector<Label> solved_columns_;
   std::vector<Label> free_;

@@ -29,6 +29,7 @@ class EqualitySearch {
         rounding_(constant_rounding * thin_.general / Thinness{}.general),
         is_tight_(flat.system().rows.size()),
         rows_(rows.size()) {
+    flat.check_size(length(rows));
     for (const Label v : flat.free()) columns_.push_back({-1, flat.scales()[v], 0, 0});
     parallel_for(
         length(rows), [&](Index i) { rows_[i] = first_row(rows[i]); },

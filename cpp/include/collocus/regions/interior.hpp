@@ -3,6 +3,7 @@
 // The search for the centre (centre.hpp) settles most polytopes alone. Where it cannot, the rows
 // that it suspects go to the simplex method (implicit.hpp), whose findings count only once they
 // are certified (certificate.hpp). A polytope that gets neither a centre nor a verdict is refused.
+// For a large sparse one, a quicker search (sparse_centre.hpp) first says where to look.
 #pragma once
 
 #include <algorithm>
@@ -43,8 +44,9 @@ class Preparation {
  public:
   explicit Preparation(const LinearSystem& system) : flat_(system, guessed_scales(system)) {}
 
-  Interior run() {
+  Interior run(bool is_sparse) {
     try {
+      if (is_sparse) follow_sparse_search();
       return prepare();
     } catch (const EmptyRegionError&) {
       if (tight_.empty()) throw;
@@ -58,6 +60,27 @@ class Preparation {
  private:
   using Stop = CentreSearch::Stop;
 
+  /// Certifies the hidden equalities that the sparse search suspects, and takes its centre as the
+  /// start.
+  void follow_sparse_search() {
+    const LinearSystem& system = flat_.system();
+    RoughCentre rough = SparseCentreSearch(system, tight_).run();
+    while (!rough.squeezed.empty()) {  // Each pass but the last finds a new tight row.
+      const std::size_t before = tight_.size();
+      const std::vector<Label> found = EqualitySearch(flat_, rough.squeezed).run().rows;
+      tight_.insert(tight_.end(), found.begin(), found.end());
+      // Solving afresh is quicker than imposing them, as it takes the short rows first.
+      if (!found.empty()) flat_ = FlatSet(system, flat_.scales(), tight_);
+      for (const Label row : rough.squeezed) {
+        const bool is_new = std::find(found.begin(), found.end(), row) == found.end();
+        if (is_new && flat_.implies_tight(row)) tight_.push_back(row);
+      }
+      if (rough.is_reached() || tight_.size() == before) break;
+      rough = SparseCentreSearch(system, tight_).run();
+    }
+    start_ = std::move(rough);
+  }
+
   Interior prepare() {
     for (;;) {  // Each pass but one removes at least one variable.
       if (flat_.free().empty()) {
@@ -65,7 +88,7 @@ class Preparation {
         Interior point{flat_.origin(), flat_.basis(), {}, {}, {}, {}};
         if (holds(point, {})) return point;
       } else {
-        CentreSearch search(flat_);
+        CentreSearch search(flat_, start_);
         if (!reaches_centre(search)) continue;
         Interior region = interior_of(search);
         if (holds(region, search.reach())) return region;
@@ -138,9 +161,11 @@ class Preparation {
   [[nodiscard]] Interior interior_of(const CentreSearch& search) const {
     // Measuring z in units of the ellipsoid's extent keeps every later step free of scale.
     const Vector extent = search.shape().rowwise().stableNorm();
-    const Matrix basis = flat_.basis();
-    return {flat_.origin() + basis * search.point(),
-            basis * extent.asDiagonal(),
+    Matrix basis = flat_.basis();
+    Vector origin = flat_.origin() + basis * search.point();
+    basis.array().rowwise() *= extent.transpose().array();
+    return {std::move(origin),
+            std::move(basis),
             search.slack().cwiseInverse().asDiagonal() * search.a() * extent.asDiagonal(),
             Vector::Ones(search.slack().size()),
             extent.cwiseInverse().asDiagonal() * search.shape(),
@@ -157,10 +182,21 @@ class Preparation {
   }
 
   FlatSet flat_;
+  RoughCentre start_;
   std::vector<Label> tight_;    ///< Inequalities certified as equalities.
   std::vector<Label> cleared_;  ///< Rows among which no more of those hide, in order.
   bool solved_again_ = false;
 };
+
+inline Interior prepare(const LinearSystem& system) {
+  if (!is_large_and_sparse(system)) return Preparation(system).run(false);
+  try {
+    return Preparation(system).run(true);
+  } catch (const IllConditionedError&) {
+    // The dense search alone is slower, but meets the rows in another order and may certify them.
+    return Preparation(system).run(false);
+  }
+}
 
 }  // namespace detail
 
@@ -169,8 +205,12 @@ class Preparation {
 /// answer in doubt. Fixed variables and conflicts are certified on the rows as they were given.
 inline Interior find_interior(const Polytope& polytope, const Progress& progress = {}) {
   const detail::ProgressScope scope(progress);
-  const detail::LinearSystem system(polytope);
-  return detail::Preparation(system).run();
+  return detail::prepare(detail::LinearSystem(polytope));
+}
+
+inline Interior find_interior(const SparsePolytope& polytope, const Progress& progress = {}) {
+  const detail::ProgressScope scope(progress);
+  return detail::prepare(detail::LinearSystem(polytope));
 }
 
 }  // namespace collocus

@@ -5,12 +5,19 @@
 #include <cmath>
 #include <collocus/core/parallel.hpp>
 #include <collocus/regions/errors.hpp>
+#include <collocus/regions/sparse.hpp>
+#include <utility>
 #include <vector>
 
 namespace collocus {
 
-inline constexpr Index max_variables = 5'000;
+inline constexpr Index max_variables = 15'000;
+/// Of the dimensions that the equalities leave, since rounding takes dense matrices of that size.
+inline constexpr Index max_dimensions = 5'000;
+/// Of the entries of dense matrices, or the nonzeros of sparse ones.
 inline constexpr Index max_coefficients = 100'000'000;
+/// Of the inequalities times the dimensions: two bounds on each variable, at both limits above.
+inline constexpr Index max_reduced_coefficients = 2 * max_variables * max_dimensions;
 
 /// The points x with A x <= b and A_eq x = b_eq. An entry of b may be infinite.
 struct Polytope {
@@ -20,14 +27,59 @@ struct Polytope {
   View b_eq{};
 };
 
+/// The same with sparse matrices, which must both have a column for each variable.
+struct SparsePolytope {
+  SparseRows a;
+  View b;
+  SparseRows a_eq{};
+  View b_eq{};
+};
+
 namespace detail {
 
-inline void check_polytope(const Polytope& polytope) {
+struct Term {
+  Label column;
+  double value;
+};
+
+inline std::vector<Term> terms_of(const View& a, Index i) {
+  std::vector<Term> terms;
+  Index count = 0;
+  for (Index j = 0; j < a.cols(); ++j) count += a(i, j) != 0 ? 1 : 0;
+  terms.reserve(count);
+  for (Label j = 0; j < a.cols(); ++j) {
+    if (a(i, j) != 0) terms.push_back({j, a(i, j)});
+  }
+  return terms;
+}
+
+inline std::vector<Term> terms_of(const SparseRows& a, Index i) {
+  std::vector<Term> terms;
+  for (SparseRows::InnerIterator it(a, i); it; ++it) terms.push_back({it.index(), it.value()});
+  return terms;
+}
+
+inline void require_usable(const SparseRows& a, const char* name) {
+  for (Index i = 0; i < a.rows(); ++i) {
+    for (const auto& [j, value] : terms_of(a, i)) {
+      if (is_usable(value)) continue;
+      throw InputError(text(name, ": ", describe_unusable(value), " in row ", i, ", column ", j),
+                       j);
+    }
+  }
+}
+
+inline Index stored_entries(const View& a) { return a.rows() * a.cols(); }
+inline Index stored_entries(const SparseRows& a) { return a.nonZeros(); }
+
+template <class Given>
+void check_polytope(const Given& polytope) {
   const Index n = polytope.a.cols();
   require(n > 0, "A: needs at least one column");
   require(n <= max_variables, "A: ", n, " variables is above the limit of ", max_variables);
-  require((polytope.a.rows() + polytope.a_eq.rows()) * n <= max_coefficients,
-          "A: rows times columns is above the limit of ", max_coefficients);
+  require(stored_entries(polytope.a) + stored_entries(polytope.a_eq) <= max_coefficients,
+          "A: rows times columns is above the limit of ", max_coefficients,
+          "; use sparse matrices");
   require(polytope.b.rows() == polytope.a.rows() && polytope.b.cols() <= 1,
           "b: expected one value for each of the ", polytope.a.rows(), " rows of A, got ",
           polytope.b.rows() * polytope.b.cols());
@@ -43,52 +95,54 @@ inline void check_polytope(const Polytope& polytope) {
     require(!is_nan(polytope.b(i)), "b: NaN in row ", i);
 }
 
-struct Term {
-  Label column;
-  double value;
-};
-
 /// The sum of the terms is at most `right`, or equal to it.
 struct LinearRow {
   std::vector<Term> terms;
   double right = 0;
 
   /// Scaled by a power of two, which rounds nothing, so that its largest term is near 1.
-  static LinearRow scaled(const View& a, const View& b, Index i) {
+  static LinearRow scaled(std::vector<Term> terms, double right) {
     constexpr int least_exponent = -1'000;  // Its negative is still the exponent of a double.
     double largest = 0;
-    Index count = 0;
-    for (Index j = 0; j < a.cols(); ++j) {
-      largest = std::max(largest, std::abs(a(i, j)));
-      count += a(i, j) != 0 ? 1 : 0;
-    }
+    for (const Term& term : terms) largest = std::max(largest, std::abs(term.value));
     const double factor =
         largest > 0 ? std::ldexp(1.0, -std::max(std::ilogb(largest), least_exponent)) : 1;
-    LinearRow row{{}, factor * b(i)};
-    row.terms.reserve(count);
-    for (Label j = 0; j < a.cols(); ++j) {
-      if (factor * a(i, j) != 0) row.terms.push_back({j, factor * a(i, j)});
-    }
-    return row;
+    for (Term& term : terms) term.value *= factor;
+    const auto is_zero = [](const Term& term) { return term.value == 0; };
+    terms.erase(std::remove_if(terms.begin(), terms.end(), is_zero), terms.end());
+    return {std::move(terms), factor * right};
   }
 };
 
 /// The rows of A and then those of A_eq. They never change, and every verdict is checked on them.
 struct LinearSystem {
-  Index variables;
-  Index inequalities;
+  Index variables = 0;
+  Index inequalities = 0;
   std::vector<LinearRow> rows;
 
-  explicit LinearSystem(const Polytope& polytope)
-      : variables(polytope.a.cols()), inequalities(polytope.a.rows()) {
+  explicit LinearSystem(const Polytope& polytope) { read(polytope); }
+  explicit LinearSystem(const SparsePolytope& polytope) { read(polytope); }
+
+  /// The directions in which the polytope goes on for ever.
+  [[nodiscard]] LinearSystem recession_cone() const {
+    LinearSystem cone = *this;
+    for (LinearRow& row : cone.rows) row.right = 0;
+    return cone;
+  }
+
+ private:
+  template <class Given>
+  void read(const Given& polytope) {
     check_polytope(polytope);
+    variables = polytope.a.cols();
+    inequalities = polytope.a.rows();
     rows.resize(inequalities + polytope.a_eq.rows());
     parallel_for(
         length(rows),
         [&](Index i) {
-          rows[i] = i < inequalities
-                        ? LinearRow::scaled(polytope.a, polytope.b, i)
-                        : LinearRow::scaled(polytope.a_eq, polytope.b_eq, i - inequalities);
+          rows[i] = i < inequalities ? LinearRow::scaled(terms_of(polytope.a, i), polytope.b(i))
+                                     : LinearRow::scaled(terms_of(polytope.a_eq, i - inequalities),
+                                                         polytope.b_eq(i - inequalities));
         },
         length(rows) * variables > 100'000);
     for (Label i = 0; i < length(rows); ++i) {
@@ -100,13 +154,6 @@ struct LinearSystem {
       }
       if (!is_usable(rows[i].right)) rows[i] = {};  // No bound at all is written as 0 <= 0.
     }
-  }
-
-  /// The directions in which the polytope goes on for ever.
-  [[nodiscard]] LinearSystem recession_cone() const {
-    LinearSystem cone = *this;
-    for (LinearRow& row : cone.rows) row.right = 0;
-    return cone;
   }
 };
 

@@ -91,6 +91,30 @@ class Tracked {
 /// An affine function: a coefficient for each column, and last a constant.
 using TrackedRow = std::vector<Tracked>;
 
+/// The same by the coefficients that may be nonzero, in the order of their columns.
+struct SparseTrackedRow {
+  std::vector<Label> columns;
+  std::vector<Tracked> values;
+  Tracked constant;
+
+  /// Where a column's coefficient is, or -1 if that is zero.
+  [[nodiscard]] Index find(Index column) const {
+    const auto at = std::lower_bound(columns.begin(), columns.end(), column);
+    const Index place = at - columns.begin();
+    return at != columns.end() && *at == column && !values[place].is_zero() ? place : -1;
+  }
+
+  /// A column's coefficient, which is given a place if it has none.
+  Tracked& at(Label column) {
+    const Index place = std::lower_bound(columns.begin(), columns.end(), column) - columns.begin();
+    if (place == length(columns) || columns[place] != column) {
+      columns.insert(columns.begin() + place, column);
+      values.insert(values.begin() + place, Tracked());
+    }
+    return values[place];
+  }
+};
+
 /// One step of Gauss-Jordan elimination in place, which swaps a row's variable with a column's.
 class Exchange {
  public:
@@ -115,7 +139,56 @@ class Exchange {
     if (!solved_.back().is_zero()) row.back().add_product(factor, solved_.back(), rounding_);
   }
 
+  [[nodiscard]] SparseTrackedRow sparse_solved() const {
+    SparseTrackedRow row{used_, {}, solved_.back()};
+    row.values.reserve(used_.size());
+    for (const Label j : used_) row.values.push_back(solved_[j]);
+    return row;
+  }
+
+  /// The row must have a term in the exchanged column.
+  void apply(SparseTrackedRow& row) const {
+    const Tracked factor = std::exchange(row.values[row.find(column_)], {});
+    if (!solved_.back().is_zero()) row.constant.add_product(factor, solved_.back(), rounding_);
+    // Shifting a long row for a few terms is far quicker than merging it with them.
+    constexpr std::size_t few = 4;
+    if (used_.size() <= few) {
+      for (const Label j : used_) row.at(j).add_product(factor, solved_[j], coefficient_rounding);
+      return;
+    }
+    if (!std::includes(row.columns.begin(), row.columns.end(), used_.begin(), used_.end()))
+      widen(row);
+    Index k = 0;
+    for (const Label j : used_) {
+      while (row.columns[k] < j) ++k;
+      row.values[k].add_product(factor, solved_[j], coefficient_rounding);
+    }
+  }
+
  private:
+  /// Gives the row a place for every column in use, and drops its other zeros.
+  void widen(SparseTrackedRow& row) const {
+    const std::size_t most = std::min(row.columns.size() + used_.size(), solved_.size());
+    SparseTrackedRow wide{std::vector<Label>(most), std::vector<Tracked>(most), row.constant};
+    std::size_t size = 0;
+    std::size_t k = 0;
+    const auto copy_below = [&](Index end) {
+      for (; k < row.columns.size() && row.columns[k] < end; ++k) {
+        if (row.values[k].is_zero()) continue;
+        wide.columns[size] = row.columns[k];
+        wide.values[size++] = row.values[k];
+      }
+    };
+    for (const Label j : used_) {
+      copy_below(j + 1);
+      if (size == 0 || wide.columns[size - 1] != j) wide.columns[size++] = j;
+    }
+    copy_below(length(solved_));
+    wide.columns.resize(size);
+    wide.values.resize(size);
+    row = std::move(wide);
+  }
+
   TrackedRow solved_;
   Index column_;
   double rounding_;  ///< For the constant.

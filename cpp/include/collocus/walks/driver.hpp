@@ -110,21 +110,18 @@ inline void thin_further(Draws& draws, Index factor, Chains& chains, const Plan&
   }
 }
 
-/// `output` maps the chains' coordinates to the caller's.
-inline Draws draw_by_walking(Chains chains, const std::vector<Plan>& plans, const Frame& output,
-                             const WalkOptions& options) {
+/// Draws by a plan that has had its trial. `to_output` maps the plan's coordinates to the caller's.
+inline Draws draw_by_plan(Chains& chains, const Plan& plan, const Trial& best,
+                          const Frame& to_output, const WalkOptions& options) {
   const double budget = 1e3 * options.budget;
-  const auto [choice, best] = choose_plan(chains, plans, output, budget);
-  const Plan& plan = plans[choice];
   // The worst of many noisy estimates overstates the time, so this aims near n / 2 effective draws.
   // Cheap steps are taken more freely, since storing a draw has a cost of its own.
-  const double storing = 10 * real(output.centre.size());
+  const double storing = 10 * real(to_output.centre.size());
   Index thin = std::max<Index>(1, std::llround(best.time * (best.cost() < storing ? 1 : 0.45)));
   if (!best.mixed) thin = 1;  // These draws only show the failure.
   if (options.thin > 0) thin = options.thin;
 
   Draws draws{{}, std::min(chains.size(), options.n), plan.name, thin, best.mixed, 1 / best.time};
-  const Frame to_output = output.after(plan.frame);
   draws.points = chains.run(plan, options.n, draws.thin, to_output, "drawing").points;
   for (int attempt = 0; attempt < 4; ++attempt) {
     if (options.n < 100 * chains.size()) break;  // The pilot run says more than so few draws can.
@@ -140,6 +137,13 @@ inline Draws draw_by_walking(Chains chains, const std::vector<Plan>& plans, cons
     thin_further(draws, std::llround(std::clamp(0.5 / share, 2.0, 8.0)), chains, plan, to_output);
   }
   return draws;
+}
+
+/// `output` maps the chains' coordinates to the caller's.
+inline Draws draw_by_walking(Chains chains, const std::vector<Plan>& plans, const Frame& output,
+                             const WalkOptions& options) {
+  const auto [choice, best] = choose_plan(chains, plans, output, 1e3 * options.budget);
+  return draw_by_plan(chains, plans[choice], best, output.after(plans[choice].frame), options);
 }
 
 }  // namespace detail

@@ -8,6 +8,8 @@
 #include <array>
 #include <collocus/core/simd.hpp>
 #include <collocus/walks/walk.hpp>
+#include <limits>
+#include <vector>
 
 namespace collocus::detail {
 
@@ -16,21 +18,26 @@ using Floats = Eigen::VectorXf;
 /// a y <= b with unit rows, padded with rows that never bind.
 struct Facets {
   using P = Pack<float>;
-  static constexpr Index most_cached = 5'000;  // A A' then takes 100 MB.
+  static constexpr Index most_cached = 12'000;  // A A' then takes 580 MB.
 
   RowMatrix exact_a;
   Vector exact_b;
+  RowMatrix far_a;  ///< Rows that paths ignore. They only reject a point that ends beyond them.
+  Vector far_b;
   Eigen::MatrixXf a;
   Eigen::MatrixXf normals;  ///< A column for each facet.
   Eigen::MatrixXf gram;     ///< A A', or empty.
   Floats b;
 
-  Facets(const Matrix& rows, const Vector& bounds, const Frame& frame, bool cache)
-      : exact_a(product(rows, frame.axes)) {
+  /// Rows beyond `reach` from the frame's centre count as far. Only a reversible walk may have any.
+  Facets(const Matrix& rows, const Vector& bounds, const Frame& frame, bool cache,
+         double reach = std::numeric_limits<double>::max())
+      : exact_a(product_by_nonzeros(rows, frame.axes)) {
     const Vector scale = exact_a.rowwise().norm().cwiseInverse();
     exact_a = scale.asDiagonal() * exact_a;
     exact_b = scale.cwiseProduct(bounds - rows * frame.centre);
-    const Index m = rows.rows();
+    if (reach < largest_value) set_aside(reach);
+    const Index m = exact_a.rows();
     poll();
     a = Eigen::MatrixXf::Zero(ceil_div(m, 2 * P::size) * 2 * P::size, rows.cols());
     a.topRows(m) = exact_a.cast<float>();
@@ -41,7 +48,11 @@ struct Facets {
     if (!cache || m > most_cached || m > 200 * rows.cols()) return;
     gram.resize(a.rows(), m);
     parallel_blocks(m, 256, [&](Index begin, Index size) {
-      gram.middleCols(begin, size).noalias() = a * normals.middleCols(begin, size);
+      gram.block(begin, begin, a.rows() - begin, size).noalias() =
+          a.bottomRows(a.rows() - begin) * normals.middleCols(begin, size);
+      const Index below = m - begin - size;
+      gram.block(begin, begin + size, size, below) =
+          gram.block(begin + size, begin, below, size).transpose();
     });
   }
 
@@ -52,13 +63,30 @@ struct Facets {
   bool slacks_at(const Floats& y, Floats& slack) const {
     slack = b;
     slack.noalias() -= a * y;
-    const float doubtful = 2e-6F * (1 + y.norm());
+    const float radius = y.norm();
+    const float doubtful = 2e-6F * (1 + radius);
     if (!is_finite(y.sum())) return false;
+    for (Index i = 0; i < far_b.size(); ++i) {
+      if (far_b[i] < 1.001 * radius && far_a.row(i).dot(y.cast<double>()) > far_b[i]) return false;
+    }
     if (slack.minCoeff() > doubtful) return true;
     for (Index i = 0; i < exact_b.size(); ++i) {
       if (slack[i] <= doubtful && exact_a.row(i).dot(y.cast<double>()) > exact_b[i]) return false;
     }
     return true;
+  }
+
+ private:
+  void set_aside(double reach) {
+    std::vector<Index> near;
+    std::vector<Index> far;
+    for (Index i = 0; i < exact_b.size(); ++i) (exact_b[i] > reach ? far : near).push_back(i);
+    if (near.empty()) return;
+    far_a = exact_a(far, every);
+    far_b = exact_b(far);
+    poll();
+    exact_a = exact_a(near, every).eval();
+    exact_b = exact_b(near).eval();
   }
 };
 

@@ -58,6 +58,7 @@ class PolytopeBilliard final : public Billiard {
     const bool cached = facets.gram.size() > 0;
     normals().fill(velocity_, random);
     rate_.noalias() = facets.a * velocity_;
+    at_.y += left * velocity_;
     Hit hit = next_hit(at_.slack, rate_, 0, 0, rate_.data());
     Index bounces = 0;
     for (; hit.urgency * left > 1 && bounces <= most_bounces(); ++bounces) {
@@ -65,13 +66,11 @@ class PolytopeBilliard final : public Billiard {
       const float kick = -2 * rate_[hit.facet];
       const auto normal = facets.normals.col(hit.facet);
       if (!cached) column_.noalias() = facets.a * normal;
-      at_.y += time * velocity_;
-      velocity_ += kick * normal;
       left -= time;
+      at_.y += (kick * left) * normal;  // What this bounce adds to where the path ends.
       hit = next_hit(at_.slack, rate_, time, kick,
                      cached ? &facets.gram(0, hit.facet) : column_.data());
     }
-    at_.y += left * velocity_;
     at_.slack -= left * rate_;
     work += facets.product_work() + (2 * real(point.size())) +
             (real(bounces + 1) * (facets.pass_work() + 5 + (cached ? 0 : facets.product_work())));

@@ -5,6 +5,7 @@
 #include <atomic>
 #include <collocus/core/dense.hpp>
 #include <collocus/core/random.hpp>
+#include <collocus/regions/sparse.hpp>
 #include <collocus/walks/diagnostics.hpp>
 #include <functional>
 #include <memory>
@@ -27,7 +28,7 @@ struct Frame {
 
   /// This map, applied after `inner`.
   [[nodiscard]] Frame after(const Frame& inner) const {
-    return {centre + axes * inner.centre, product(axes, inner.axes)};
+    return {centre + axes * inner.centre, product_by_nonzeros(axes, inner.axes)};
   }
 };
 
@@ -116,9 +117,15 @@ class Chains {
   [[nodiscard]] Index size() const { return points_.cols(); }
   [[nodiscard]] Index dimensions() const { return points_.rows(); }
 
+  /// The same chains with other random streams.
+  [[nodiscard]] Chains reseeded(std::uint64_t seed) const { return {points_, seed}; }
+
   /// Where the chains are, in a frame's coordinates.
   [[nodiscard]] Matrix starts(const Frame& frame) const {
-    return lower_upper(frame.axes).solve(points_.colwise() - frame.centre);
+    const Matrix offsets = points_.colwise() - frame.centre;
+    if (frame.axes.isUpperTriangular(0))
+      return frame.axes.triangularView<Eigen::Upper>().solve(offsets);
+    return lower_upper(frame.axes).solve(offsets);
   }
 
   /// Keeps n points, `thin` steps apart, as `output` maps them from the plan's coordinates.

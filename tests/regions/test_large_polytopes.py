@@ -2,6 +2,8 @@
 
 import copy
 import pickle
+import subprocess
+import sys
 
 import numpy as np
 import pytest
@@ -205,3 +207,11 @@ def test_what_is_not_about_fluxes_is_refused(model):
     model.add_cons_vars(model.problem.Variable("enzyme"))
     with pytest.raises(co.InputError, match="also has enzyme"):
         co.sample(model, 10)
+
+
+def test_the_command_takes_an_effective_sample_size(tmp_path):
+    np.savez(tmp_path / "triangle.npz", A=[[1, 1], [-1, 0], [0, -1]], b=[1, 0, 0])
+    command = [sys.executable, "-m", "collocus", "sample", "triangle.npz", "--ess", "500"]
+    subprocess.run([*command, "-o", "draws.csv"], cwd=tmp_path, check=True)
+    points = np.loadtxt(tmp_path / "draws.csv", delimiter=",", skiprows=1)
+    assert 500 <= co.Draws(points, ("x", "y"), chains=4).ess.min() < 2000

@@ -292,7 +292,7 @@ class Polytope:
 
     def _broken(self, x: Floats, a: Any, b: Floats, equal: Flags) -> Flags:
         def excess_at(points: Floats) -> Floats:
-            return np.where(equal, np.abs(excess := points @ a.T - b), excess)
+            return np.asarray(np.where(equal, np.abs(excess := points @ a.T - b), excess))
 
         sizes = abs(a.T)
         largest = _dense(sizes.max(axis=0)).ravel() if len(b) else np.zeros(0)

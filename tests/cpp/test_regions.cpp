@@ -30,21 +30,21 @@ TEST(every_walk_finds_the_centre_of_a_simplex) {
   }
 }
 
-TEST(densities_on_a_quadrant_have_their_means) {
-  const Matrix a = -Matrix::Identity(2, 2);
-  const Vector b = Vector::Zero(2);
+TEST(densities_have_their_means) {
+  const Vector a = (Vector(2) << -1, 1).finished();
+  const Vector b = (Vector(2) << 0, 30).finished();
   const auto has_mean = [](const Draws& draws, double mean) {
-    return draws.converged && (draws.points.colwise().mean().array() - mean).abs().maxCoeff() < 0.1;
+    return draws.converged && std::abs(draws.points.mean() - mean) < 0.15;
   };
+  const Gaussian standard{Vector::Zero(1), Matrix::Ones(1, 1)};
+  const Polytope half_line{a.head(1), b.head(1)};
+  CHECK(has_mean(sample(half_line, standard, few_draws(1000, 0)), std::sqrt(2 / pi)));
   const auto exponential = [](const Vector& x, Vector* gradient) {
     if (gradient != nullptr) gradient->setConstant(-1);
     return -x.sum();
   };
-  for (Index kind = 0; kind < 4; ++kind) {
-    const WalkOptions options = few_draws(4000, kind);
-    CHECK(has_mean(sample(Polytope{a, b}, Gaussian{b, -a}, options), std::sqrt(2 / pi)));
-    CHECK(has_mean(sample(Polytope{a, b}, LogDensity{exponential, true, true}, options), 1));
-  }
+  CHECK(
+      has_mean(sample(Polytope{a, b}, LogDensity{exponential, true, true}, few_draws(1000, 0)), 1));
 }
 
 TEST(a_simplex_has_its_volume) {

@@ -2,8 +2,6 @@
 
 import copy
 import pickle
-import subprocess
-import sys
 
 import numpy as np
 import pytest
@@ -209,9 +207,9 @@ def test_what_is_not_about_fluxes_is_refused(model):
         co.sample(model, 10)
 
 
-def test_the_command_takes_an_effective_sample_size(tmp_path):
+def test_the_command_takes_an_effective_sample_size(cli, tmp_path):
     np.savez(tmp_path / "triangle.npz", A=[[1, 1], [-1, 0], [0, -1]], b=[1, 0, 0])
-    command = [sys.executable, "-m", "collocus", "sample", "triangle.npz", "--ess", "500"]
-    subprocess.run([*command, "-o", "draws.csv"], cwd=tmp_path, check=True)
+    assert cli("sample", "triangle.npz", "--ess", 500, "-n", 5)[0]
+    assert not cli("sample", "triangle.npz", "--ess", 500, "-o", "draws.csv")[0]
     points = np.loadtxt(tmp_path / "draws.csv", delimiter=",", skiprows=1)
     assert 500 <= co.Draws(points, ("x", "y"), chains=4).ess.min() < 2000

@@ -62,6 +62,10 @@ class SparseCentreSearch {
     if (equations.work() > std::pow(real(variables_), 3) / 100) return {};
     double residual = 1;
     double marked = 1;
+    // Once the equalities hold, centring takes a few steps. Beyond that, rounding is shaking some
+    // slack, and the point is as good a start as it will become.
+    constexpr int most_centring = 20;
+    int centring = 0;
     for (int step = 0; step < most_steps && (residual == 0 || residual > least_residual); ++step) {
       report("finding the centre", step, step + 20);
       const ExtendedVector move = newton_move(equations);
@@ -72,7 +76,7 @@ class SparseCentreSearch {
         change = std::max({change, std::abs(bound.loss), std::abs((bound.slack * bound.dual) - 1)});
       }
       const double share = take(move);
-      if (change < near_centre) return centre();
+      if (change < near_centre || (residual == 0 && ++centring > most_centring)) return centre();
       if (share < stalled) break;
       residual *= 1 - share;
       if (residual >= marked / window) continue;

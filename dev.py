@@ -120,6 +120,7 @@ def test(thorough: bool) -> None:
             embed_by_cmake()
 
     prepare("test")
+    pip("--upgrade", "pandas")  # cobra holds it back, but most users get the newest.
     # Side by side, so that neither leaves a core idle while it links or runs.
     together([package, headers])
     run(

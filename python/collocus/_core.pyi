@@ -86,7 +86,7 @@ class Fit:
     ) -> Floats: ...
 
 def series_error(values: Floats, blocks: int, /) -> float: ...
-def check_polytope(a: Floats, b: Floats, a_eq: Floats, b_eq: Floats, /) -> None: ...
+def check_polytope(a: Any, b: Floats, a_eq: Any, b_eq: Floats, /) -> None: ...
 def diagnose(points: Floats, chains: int, report: Report, /) -> tuple[Floats, Floats]: ...
 
 class Interior:
@@ -95,12 +95,40 @@ class Interior:
     a: Floats
     b: Floats
     units: Floats
+    def __init__(self, a: Any, b: Floats, a_eq: Any, b_eq: Floats, report: Report, /) -> None: ...
+
+class PolytopeSampler:
     def __init__(
-        self, a: Floats, b: Floats, a_eq: Floats, b_eq: Floats, report: Report, /
+        self, region: Interior, method: object, scales: Floats, n: int, report: Report, /
     ) -> None: ...
-    def sample(
-        self, method: object, scales: Floats, n: int, seed: int, report: Report, /
-    ) -> dict[str, Any]: ...
+    def draw(self, method: object, n: int, seed: int, report: Report, /) -> dict[str, Any]: ...
+
+def check_covariance(covariance: Floats, k: int, /) -> None: ...
+def sample_gaussian(
+    region: Interior | tuple[Floats, ...],
+    mean: Floats,
+    covariance: Floats,
+    columns: list[int],
+    method: object,
+    n: int,
+    seed: int,
+    report: Report,
+    /,
+) -> dict[str, Any]: ...
+def sample_log_density(
+    region: Interior | tuple[Floats, ...],
+    function: Callable[[Floats], float],
+    with_gradient: Callable[[Floats], tuple[float, Floats]] | None,
+    start: Floats,
+    method: object,
+    n: int,
+    seed: int,
+    report: Report,
+    /,
+) -> dict[str, Any]: ...
+def polytope_volume(
+    region: Interior, error: float, seed: int, report: Report, /
+) -> tuple[float, float, int]: ...
 
 class Model:
     def __init__(self, variables: Integers, numerator: Floats, denominator: Floats, /) -> None: ...

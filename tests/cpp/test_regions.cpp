@@ -1,3 +1,5 @@
+#include <collocus/densities/unbounded.hpp>
+#include <collocus/densities/volume.hpp>
 #include <collocus/walks/sample_feasible.hpp>
 #include <collocus/walks/sample_polytope.hpp>
 
@@ -26,6 +28,31 @@ TEST(every_walk_finds_the_centre_of_a_simplex) {
           (draws.points.colwise().mean().array() - 0.25).abs().maxCoeff() < 0.02);
     CHECK(diagnose(draws.points, draws.chains).rhat.maxCoeff() < 1.02);
   }
+}
+
+TEST(densities_have_their_means) {
+  const Vector a = (Vector(2) << -1, 1).finished();
+  const Vector b = (Vector(2) << 0, 30).finished();
+  const auto has_mean = [](const Draws& draws, double mean) {
+    return draws.converged && std::abs(draws.points.mean() - mean) < 0.15;
+  };
+  const Gaussian standard{Vector::Zero(1), Matrix::Ones(1, 1)};
+  const Polytope half_line{a.head(1), b.head(1)};
+  CHECK(has_mean(sample(half_line, standard, few_draws(1000, 0)), std::sqrt(2 / pi)));
+  const auto exponential = [](const Vector& x, Vector* gradient) {
+    if (gradient != nullptr) gradient->setConstant(-1);
+    return -x.sum();
+  };
+  CHECK(
+      has_mean(sample(Polytope{a, b}, LogDensity{exponential, true, true}, few_draws(1000, 0)), 1));
+}
+
+TEST(a_simplex_has_its_volume) {
+  const Matrix a = (Matrix(4, 3) << -Matrix::Identity(3, 3), 1, 1, 1).finished();
+  const Vector b = Vector::Unit(4, 3);
+  const PolytopeVolume found = volume(Polytope{a, b}, {0.05});
+  CHECK(found.dimension == 3 && found.relative_error < 0.08);
+  CHECK(std::abs(found.log_value + std::log(6.0)) < 4 * found.relative_error);
 }
 
 TEST(a_degenerate_system_keeps_its_segment) {

@@ -39,7 +39,7 @@ def test_declared_noise_does_not_stall_the_fatigue_load(data):
     x, load = simulated(data, "fatigue", "out_load0")
     peak = simulated(data, "fatigue", "out_peak0")[1]
     threshold, errors = np.quantile(peak, 0.99), []
-    for k in (50, 200):
+    for k in (50, 400):
         rule = co.build_rule(x, k, method=co.Kernel(noise=0.15))
         estimate = rule.estimate({"load": load[rule.rows], "peak": peak[rule.rows]})
         assert holds(estimate.of("power4(load)"), np.mean(load**4) ** 0.25)

@@ -51,10 +51,11 @@ class IllConditionedError : public InputError {
 };
 
 inline IllConditionedError ill_conditioned() {
-  return IllConditionedError(
+  IllConditionedError error(
       "the polytope is too badly scaled, or its constraints are too nearly dependent, for its "
       "dimension to be certified. Rescale the variables, remove bounds that stand for infinity, "
       "and give the coefficients to full precision");
+  return error;
 }
 
 }  // namespace detail

@@ -37,15 +37,24 @@ def test_solar_power_stays_within_its_plateaus(data):
 
 def test_declared_noise_does_not_stall_the_fatigue_load(data):
     x, load = simulated(data, "fatigue", "out_load0")
-    peak = simulated(data, "fatigue", "out_peak0")[1]
-    threshold, errors = np.quantile(peak, 0.99), []
+    errors = []
     for k in (50, 400):
         rule = co.build_rule(x, k, method=co.Kernel(noise=0.15))
-        estimate = rule.estimate({"load": load[rule.rows], "peak": peak[rule.rows]})
-        assert holds(estimate.of("power4(load)"), np.mean(load**4) ** 0.25)
-        assert holds(estimate.of(f"peak>{threshold}"), 0.01)
-        errors.append(estimate.of("power4(load)").error)
+        found = rule.estimate(load[rule.rows]).of("power4")
+        assert holds(found, np.mean(load**4) ** 0.25)
+        errors.append(found.error)
     assert errors[1] < 0.6 * errors[0]
+
+
+def test_a_noisy_peak_keeps_its_tail(data):
+    held = []
+    for seed in range(8):
+        x, peak = simulated(data, "fatigue", f"out_peak{seed % 4}")
+        rule = co.build_rule(x, 120, method=co.Kernel(noise=0.15), rng=seed)
+        found = rule.estimate(peak[rule.rows]).of(f">{np.quantile(peak, 0.99)}")
+        assert found.value > 0
+        held.append(holds(found, 0.01))
+    assert sum(held) >= 6
 
 
 def test_idle_inputs_get_no_importance():

@@ -43,13 +43,13 @@ PYTHON = {
     "save, load": (RULE + "import zipfile", "rule.save('r.npz'); co.Rule.load('r.npz')"),
     "estimate": (
         RULE,
-        "rule.estimate(y)",
+        "rule.estimate(y).mean",
         PROCESS,
         "gp.fit(rule.nodes, y).predict(x, return_std=True)",
     ),
     "estimate, n / 10 outputs": (
         RULE,
-        "rule.estimate(np.sin(np.outer(y, np.linspace(0, 1, n // 10))))",
+        "rule.estimate(np.sin(np.outer(y, np.linspace(0, 1, n // 10)))).mean",
     ),
     "power_mean": (ESTIMATE, "est.power_mean(4)"),
     "predict": (ESTIMATE, "est.predict(x)", PROCESS + "gp.fit(rule.nodes, y)", "gp.predict(x)"),

@@ -65,6 +65,11 @@ def install() -> None:
     pip("--no-build-isolation", "--config-settings=build-dir=build/python", ".")
 
 
+def has_avx2() -> bool:
+    processors = Path("/proc/cpuinfo")
+    return processors.exists() and " avx2 " in processors.read_text()
+
+
 def install_from_sdist() -> None:
     pip("build")
     run(PYTHON, "-m", "build", "--sdist", "--no-isolation", "--outdir", "build/dist")
@@ -72,6 +77,8 @@ def install_from_sdist() -> None:
         "--force-reinstall",
         "--no-deps",
         "--no-cache-dir",
+        # Only two small tests use the baseline module, so optimising it would waste minutes.
+        *["--config-settings=cmake.define.COLLOCUS_BASELINE_OPTIONS=-O0"] * has_avx2(),
         f"build/dist/collocus-{PROJECT['project']['version']}.tar.gz",
     )
 
@@ -92,9 +99,9 @@ def cmake(source: str, build: str, *options: str) -> None:
 
 
 def embed_by_cmake() -> None:
-    """Builds and runs the C++ example from the checkout, and from installed headers."""
-    cmake("examples/embed", "subdirectory", f"-DCOLLOCUS_SOURCE={ROOT}")
-    run("build/subdirectory/embed")
+    """Builds the C++ example from installed headers, and a small program from the checkout."""
+    cmake("tests/subdirectory", "subdirectory")
+    run("build/subdirectory/small")
     cmake(".", "headers", "-DCMAKE_INSTALL_MESSAGE=NEVER")
     run(BIN / "cmake", "--install", "build/headers", "--prefix", "build/prefix")
     cmake("examples/embed", "installed", f"-DCMAKE_PREFIX_PATH={ROOT / 'build/prefix'}")

@@ -2,6 +2,7 @@ find_package(Python REQUIRED COMPONENTS Interpreter Development.Module)
 find_package(pybind11 CONFIG REQUIRED)
 
 option(COLLOCUS_AVX2 "Also build an AVX2 module on x86-64, chosen at import" ON)
+set(COLLOCUS_BASELINE_OPTIONS "" CACHE STRING "Further compiler options for the baseline module")
 
 function(add_core variant)
   set(name _core_${variant})
@@ -15,7 +16,7 @@ function(add_core variant)
 endfunction()
 
 # Eigen picks its vector width in the preprocessor, so each instruction set needs its own binary.
-add_core(baseline)
+add_core(baseline ${COLLOCUS_BASELINE_OPTIONS})
 if(COLLOCUS_AVX2 AND CMAKE_SYSTEM_PROCESSOR MATCHES "x86_64|AMD64" AND NOT MSVC
    AND NOT CMAKE_OSX_ARCHITECTURES MATCHES "arm64")
   add_core(avx2 -mavx2 -mfma)

@@ -3,6 +3,8 @@ option(COLLOCUS_SANITIZE "Run the tests under the address and undefined-behaviou
 file(GLOB sources CONFIGURE_DEPENDS *.cpp)
 add_executable(collocus_tests ${sources})
 target_link_libraries(collocus_tests PRIVATE collocus::collocus)
+# As one translation unit, the tests instantiate Eigen's templates only once.
+set_target_properties(collocus_tests PROPERTIES UNITY_BUILD ON)
 if(NOT MSVC)
   target_compile_options(collocus_tests PRIVATE -Wall -Wextra -Wpedantic -Werror)
 endif()

@@ -18,7 +18,7 @@ using ConstPanel = Eigen::Ref<const Matrix>;
 /// rows <- rows L^-T, for a lower triangular L, on all threads if that is worth it.
 inline void divide_by_transpose(const ConstPanel& factor, Panel rows) {
   const auto divide = [&](Index begin, Index size) {
-    auto some = rows.middleRows(begin, size);
+    auto some = rows.middleRows(begin, size);  // NOLINT(misc-const-correctness): it is written.
     factor.triangularView<Eigen::Lower>().transpose().solveInPlace<Eigen::OnTheRight>(some);
   };
   parallel_blocks(rows.rows(), 2 * panel, divide, factor.rows() >= panel);

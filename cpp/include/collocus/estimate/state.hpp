@@ -96,7 +96,7 @@ struct MemberState {
     runs.latent = latent;
     runs.vagueness = vagueness;
     runs.freedom = freedom;
-    std::optional<Model> model = stable_model(structure, parameters, runs);
+    std::optional<Hypothesis> model = stable_model(structure, parameters, runs);
     if (!model)
       throw InputError("the stored fit cannot be rebuilt on this machine; estimate again");
     Member member(std::move(*model), std::move(runs));

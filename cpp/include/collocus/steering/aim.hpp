@@ -46,7 +46,7 @@ struct JointLaw {
         poll();
         const Posterior posterior(member, inputs);
         const LatentLaw& law = posterior.law;
-        const Model& model = member.model;
+        const Hypothesis& model = member.model;
         const Array slope =
             member.slope(law, member.latent_deviation(law)) * (std::sqrt(member.share) / unit);
         const Vector scale = slope * law.scale;

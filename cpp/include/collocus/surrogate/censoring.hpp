@@ -103,7 +103,7 @@ inline std::optional<Tuned> tune_to_outputs(const Structure& structure, const Hy
   const auto propagate = [&] {
     double correction = -largest_value;
     for (int sweep = 0; sweep <= sweeps; ++sweep) {
-      const std::optional<Model> model = stable_model(structure, start, runs);
+      const std::optional<Hypothesis> model = stable_model(structure, start, runs);
       if (!model) break;
       Observations next = runs;
       correction = censoring.update(model->process, next);

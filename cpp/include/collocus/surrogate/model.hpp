@@ -79,7 +79,7 @@ struct Observations {
 /// The least noise variance, which rounding in the covariance of k runs stays below.
 inline double rounding_noise(Index k) { return 1e-15 * (10 + real(k)); }
 
-struct Model {
+struct Hypothesis {
   Structure structure;
   Vector parameters;
   InputMap inputs;
@@ -87,8 +87,8 @@ struct Model {
   GaussianProcess process;
 
   /// Nothing, if those parameters are beyond what the arithmetic can bear.
-  static std::optional<Model> at(const Structure& structure, const Vector& parameters,
-                                 const Observations& runs) {
+  static std::optional<Hypothesis> at(const Structure& structure, const Vector& parameters,
+                                      const Observations& runs) {
     const Layout layout(structure);
     const InputMap inputs{layout.rates.of(parameters).array().exp(), layout.bends.of(parameters),
                           layout.ridge.of(parameters)};
@@ -100,7 +100,7 @@ struct Model {
                                         {inputs(runs.standard), structure.trend.at(runs.standard)},
                                         runs.latent, runs.freedom);
     if (!process) return std::nullopt;
-    return Model{structure, parameters, inputs, noise, std::move(*process)};
+    return Hypothesis{structure, parameters, inputs, noise, std::move(*process)};
   }
 
   [[nodiscard]] Sites sites(const Coordinates& points) const {

@@ -30,7 +30,7 @@ struct Posterior {
     constexpr double step = 0.1;
     for (Index r = 0; r < drifts.cols(); ++r) {
       const Vector parameters = of.model.parameters + (step * of.perturbations.col(r));
-      const std::optional<Model> moved = stable_model(of.model.structure, parameters, of.runs);
+      const std::optional<Hypothesis> moved = stable_model(of.model.structure, parameters, of.runs);
       if (!moved) throw std::runtime_error("a surrogate cannot be fitted near its own parameters");
       drifts.col(r) = (moved->process.mean(moved->sites(points)).array() - law.mean) /
                       (step * std::sqrt(real(drifts.cols())));

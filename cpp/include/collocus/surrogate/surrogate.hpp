@@ -20,7 +20,7 @@ struct LatentLaw {
 
 /// A model, with what leaving out each run shows of it.
 struct Member {
-  Model model;
+  Hypothesis model;
   Observations runs;
   double weight = 1;        ///< In predictions.
   double share = 1;         ///< In draws, which also hear members too unlikely to predict with.
@@ -31,7 +31,7 @@ struct Member {
   /// For each run, whether it alone fixes a term of the trend, so that no other run checks it.
   Eigen::ArrayX<bool> unchecked;
 
-  Member(Model fitted, Observations observed)
+  Member(Hypothesis fitted, Observations observed)
       : model(std::move(fitted)), runs(std::move(observed)) {
     const Array precision = model.process.precision_diagonal().array().max(1e-100);
     // Without the trend, no run's variance would be above that of the prior.
@@ -203,7 +203,7 @@ struct Surrogate {
   [[nodiscard]] Array deviation(const Coordinates& points, const Array& prediction) const {
     if (members.empty()) return Array::Zero(points.size());
     const LatentLaw law = members[0].at(inputs(points));
-    const Model& model = members[0].model;
+    const Hypothesis& model = members[0].model;
     Array result =
         members[0].deviation(law) +
         (model.structure.output.output(law.mean, model.noise_variance()) - prediction).abs();

@@ -20,7 +20,7 @@ struct Score {
 /// dual, this gathers D a and the trace of P D. Both the gradient and the information follow.
 class Scorer {
  public:
-  Scorer(const Model& model, const Observations& runs)
+  Scorer(const Hypothesis& model, const Observations& runs)
       : model_(&model),
         runs_(&runs),
         layout_(model.structure),
@@ -108,7 +108,7 @@ class Scorer {
     traces_[parameter] += trace.sum();
   }
 
-  const Model* model_;
+  const Hypothesis* model_;
   const Observations* runs_;
   Layout layout_;
   Index k_;
@@ -119,7 +119,7 @@ class Scorer {
 };
 
 struct Tuned {
-  Model model;
+  Hypothesis model;
   Matrix curvature;  ///< The Cholesky factor of the posterior precision of the hyperparameters.
   double evidence;   ///< The log probability of the runs under the structure, up to a constant.
   double fitted;     ///< How many hyperparameters the runs have determined (MacKay 1992).
@@ -139,12 +139,12 @@ inline std::optional<Matrix> factor_with_jitter(const Matrix& matrix, double jit
 }
 
 /// The model at `parameters`, or at the least further noise with which it can be factored.
-inline std::optional<Model> stable_model(const Structure& structure, Vector parameters,
-                                         const Observations& runs) {
+inline std::optional<Hypothesis> stable_model(const Structure& structure, Vector parameters,
+                                              const Observations& runs) {
   constexpr int attempts = 12;
   double& log_noise = parameters[Layout(structure).noise.first];
   for (int attempt = 0; attempt < attempts; ++attempt) {
-    if (auto model = Model::at(structure, parameters, runs)) return model;
+    if (auto model = Hypothesis::at(structure, parameters, runs)) return model;
     log_noise = std::max(log_noise, std::log(rounding_noise(runs.latent.size()))) + std::log(10.0);
   }
   return std::nullopt;
@@ -155,19 +155,19 @@ inline std::optional<Tuned> tune(const Structure& structure, const HyperPrior& p
                                  const Vector& start, const Observations& runs, Index steps) {
   constexpr double negligible = 0.2;    // A gain in log probability that changes no answer.
   constexpr double most_damping = 1e6;  // Reached only where rounding hides the slope.
-  const auto height = [&](const Model& model) {
+  const auto height = [&](const Hypothesis& model) {
     return model.process.log_likelihood() + prior.log_density(model.parameters);
   };
-  const auto score_of = [&](const Model& model) {
+  const auto score_of = [&](const Hypothesis& model) {
     Score score = Scorer(model, runs).score();
     const Matrix precision = prior.precision(model.parameters);
     score.gradient -= precision * (model.parameters - prior.mean());
     score.information += precision;
     return score;
   };
-  std::optional<Model> first = stable_model(structure, prior.bounded(start), runs);
+  std::optional<Hypothesis> first = stable_model(structure, prior.bounded(start), runs);
   if (!first) return std::nullopt;
-  Model model = std::move(*first);
+  Hypothesis model = std::move(*first);
   Score score = score_of(model);
   bool settled = false;
   double damping = 3;
@@ -176,11 +176,11 @@ inline std::optional<Tuned> tune(const Structure& structure, const HyperPrior& p
     Matrix factor = score.information;
     factor.diagonal() += damping * prior.reach().cwiseAbs2().cwiseInverse();
     Vector move = score.gradient;
-    std::optional<Model> next;
+    std::optional<Hypothesis> next;
     if (factor_in_place(factor)) {
       solve_factored(factor, move);
       move /= std::max(1.0, move.cwiseQuotient(prior.reach()).lpNorm<Eigen::Infinity>() / 2);
-      next = Model::at(structure, prior.bounded(model.parameters + move), runs);
+      next = Hypothesis::at(structure, prior.bounded(model.parameters + move), runs);
     }
     const double gain = next ? height(*next) - height(model) : -largest_value;
     const double promised = std::abs(move.dot(score.gradient - (0.5 * score.information * move)));

@@ -45,19 +45,17 @@ def pip(*arguments: str | Path) -> None:
     run(PYTHON, "-m", "pip", "install", "--quiet", *arguments)
 
 
-def prepare(*extras: str) -> None:
-    """Installs the build tools, the dependencies and those of the extras."""
+def prepare_tools() -> None:
     if not (BIN / "pip").exists():
         venv.create(BIN.parent, with_pip=True)
+    pip("pip>=23.1", "cmake", "ninja", *PROJECT["build-system"]["requires"])
+
+
+def prepare(*extras: str) -> None:
+    """Installs the build tools, the dependencies and those of the extras."""
+    prepare_tools()
     optional = [need for e in extras for need in PROJECT["project"]["optional-dependencies"][e]]
-    pip(
-        "pip>=23.1",
-        "cmake",
-        "ninja",
-        *PROJECT["build-system"]["requires"],
-        *PROJECT["project"]["dependencies"],
-        *optional,
-    )
+    pip(*PROJECT["project"]["dependencies"], *optional)
 
 
 def install() -> None:
@@ -99,13 +97,13 @@ def cmake(source: str, build: str, *options: str) -> None:
 
 
 def embed_by_cmake() -> None:
-    """Builds the C++ example from installed headers, and a small program from the checkout."""
-    cmake("tests/subdirectory", "subdirectory")
-    run("build/subdirectory/small")
+    """Builds and runs a small program, from the checkout and from installed headers."""
     cmake(".", "headers", "-DCMAKE_INSTALL_MESSAGE=NEVER")
     run(BIN / "cmake", "--install", "build/headers", "--prefix", "build/prefix")
-    cmake("examples/embed", "installed", f"-DCMAKE_PREFIX_PATH={ROOT / 'build/prefix'}")
-    run("build/installed/embed")
+    cmake("tests/consumer", "subdirectory", f"-DCOLLOCUS_SOURCE={ROOT}")
+    cmake("tests/consumer", "installed", f"-DCMAKE_PREFIX_PATH={ROOT / 'build/prefix'}")
+    run("build/subdirectory/small")
+    run("build/installed/small")
 
 
 def demo(*arguments: str) -> None:
@@ -116,6 +114,8 @@ def demo(*arguments: str) -> None:
 
 def test(thorough: bool) -> None:
     def package() -> None:
+        prepare("test")
+        pip("--upgrade", "pandas")  # cobra holds it back, but most users get the newest.
         (install_from_sdist if thorough else install)()
         if thorough:
             run(PYTHON, "tests/embedding.py")
@@ -126,9 +126,8 @@ def test(thorough: bool) -> None:
         if thorough:
             embed_by_cmake()
 
-    prepare("test")
-    pip("--upgrade", "pandas")  # cobra holds it back, but most users get the newest.
-    # Side by side, so that neither leaves a core idle while it links or runs.
+    prepare_tools()
+    # Side by side, so that no core is idle while one of them downloads, links or runs.
     together([package, headers])
     run(
         BIN / "pytest",

@@ -117,6 +117,19 @@ class Interval {
     result.high += std::max(shift, 0.0) + std::abs(weighed.residual);
   }
 
+  /// The draws' noise is normal, but a real simulator's is often skewed, as that of a peak is. So
+  /// the logarithm of a tail's probability is in doubt by half of the noise's `share` of the
+  /// spread.
+  static void allow_for_noise_tails(double share, Answer& result) {
+    const auto moved = [](double p, double power) {
+      const double tail = std::pow(2 * std::min(p, 1 - p), power) / 2;
+      return p <= 0.5 ? tail : 1 - tail;
+    };
+    const double power = 1 + (share / 2);
+    result.low = std::min({result.low, moved(result.low, power), moved(result.low, 1 / power)});
+    result.high = std::max({result.high, moved(result.high, power), moved(result.high, 1 / power)});
+  }
+
   /// Beyond the runs' outputs, the draws rest on the model's form, such as a plateau or a sign. So
   /// the interval also allows for the model's own record of errors.
   void allow_for_unseen(const Goal& goal, double deviation, Answer& result) const {
@@ -129,6 +142,10 @@ class Interval {
       constexpr double rounding = 1e-12;  // Of a sum over millions of rows.
       if (result.low < 1) result.low = std::max(result.low - rounding, 0.0);
       if (result.high > 0) result.high = std::min(result.high + rounding, 1.0);
+      if (fit_->runs->noise > 0) {
+        allow_for_noise_tails(
+            std::min(fit_->noise[output_] / std::max(deviation, 1 / largest_value), 1.0), result);
+      }
       // At least one typical row, since no surrogate can rule out a single exception.
       const double share = std::max(unseen_ * unexplained, std::min(1 / real(rows_), open_));
       if (goal.level >= highest && goal.level < most)

@@ -31,9 +31,9 @@ struct FittedKernel {
 };
 
 /// Shortens the kernel until k rows leave enough of it unexplained: the variance `wanted`, and in
-/// any case enough to stand clear of rounding.
-inline FittedKernel fit_kernel(const Standardised& data, Index k, std::uint64_t seed,
-                               double wanted = 0) {
+/// any case enough to stand clear of rounding, which a `nugget` on the diagonal also does.
+inline FittedKernel fit_kernel(const Standardised& data, Index k, std::uint64_t seed, double nugget,
+                               double wanted) {
   const double least_level = std::clamp(wanted, 1e-7, 0.1);
   constexpr Index probes = 16;
   Labels members = data.draw(std::min(k, most_landmarks) + probes, seed).members;
@@ -48,7 +48,7 @@ inline FittedKernel fit_kernel(const Standardised& data, Index k, std::uint64_t 
     return FittedKernel{kernel, factored ? std::exp(2 * last.log().mean()) : jitter(k), steps > 0};
   };
   const FittedKernel longest = shortened(0);
-  if (longest.level >= least_level) return longest;
+  if (longest.level + (wanted > 0 ? 0 : nugget) >= least_level) return longest;
   int too_few = 0;
   for (int stride = 16; stride > 0; stride /= 2) {
     if (shortened(too_few + stride).level < least_level) too_few += stride;

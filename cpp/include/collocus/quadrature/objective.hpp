@@ -62,8 +62,9 @@ inline Objective rule_objective(const Standardised& data, const Cloud<double>& c
   // broadest shapes, and the error stalls. So from this many runs, noise also shortens the kernel.
   constexpr Index many_runs = 100;
   const double share = k >= many_runs ? 1 : 0;
-  const FittedKernel fitted = fit_kernel(
-      data, k, seed, typical_variance * ((share * noise * noise) + (roughness * roughness)));
+  const FittedKernel fitted =
+      fit_kernel(data, k, seed, noise_variance,
+                 typical_variance * ((share * noise * noise) + (roughness * roughness)));
 
   const Index means = k > data.rank() ? data.rank() : 0;
   Matrix constraints = Matrix::Ones(n, 1 + means);

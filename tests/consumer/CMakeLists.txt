@@ -1,0 +1,10 @@
+# A project that embeds a checkout or an install. tests/embedding.py builds the full example.
+cmake_minimum_required(VERSION 3.20...4.1)
+project(small LANGUAGES CXX)
+if(COLLOCUS_SOURCE)
+  add_subdirectory(${COLLOCUS_SOURCE} collocus)
+else()
+  find_package(collocus 0.1 REQUIRED)
+endif()
+add_executable(small main.cpp)
+target_link_libraries(small PRIVATE collocus::collocus)
